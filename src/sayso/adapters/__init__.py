@@ -1,0 +1,1 @@
+"""Translations between agent hosts and the gate. No decisions are made here."""

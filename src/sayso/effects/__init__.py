@@ -1,0 +1,1 @@
+"""An action and the world in, effects out."""

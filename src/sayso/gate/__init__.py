@@ -1,0 +1,1 @@
+"""Joins the steps. Every way in goes through here."""

@@ -1,0 +1,1 @@
+"""The Merkle log of everything the gate did, and its offline verification."""

@@ -1,0 +1,1 @@
+"""The words every layer shares. Imports nothing else of Sayso."""

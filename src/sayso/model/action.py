@@ -1,0 +1,78 @@
+"""Something an agent wants to do."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+
+from sayso.model.errors import InvalidInput
+
+StrPath = str | os.PathLike[str]
+
+
+class Action(Struct, frozen=True, omit_defaults=True):
+    """A shell command or a tool call. Build one with `Action.shell` or `Action.tool`.
+
+    `cwd` is where it would run; the default is the current directory. Actions that name the same `session` belong
+    to one run of an agent. `workspace` is where that run began, if that was not `cwd`.
+    """
+
+    form: Literal["shell", "tool"]
+    name: str
+    args: dict[str, Any]
+    cwd: str | None = None
+    session: str | None = None
+    workspace: str | None = None
+
+    @classmethod
+    def shell(
+        cls, command: str, *, cwd: StrPath | None = None, session: str | None = None, workspace: StrPath | None = None
+    ) -> Self:
+        """A command line for bash."""
+        if not isinstance(command, str):
+            raise InvalidInput(f"a command must be a string, not {type(command).__name__}")
+        return cls("shell", "shell", {"command": command}, _absolute(cwd), session, _absolute(workspace))
+
+    @classmethod
+    def tool(
+        cls,
+        name: str,
+        args: Mapping[str, Any] | None = None,
+        *,
+        cwd: StrPath | None = None,
+        session: str | None = None,
+        workspace: StrPath | None = None,
+    ) -> Self:
+        """A call of a named tool with JSON arguments."""
+        if not isinstance(name, str) or not name:
+            raise InvalidInput("a tool's name must be a non-empty string")
+        if not isinstance(args, Mapping | None):
+            raise InvalidInput(f"the arguments of {name} must be a mapping, not {type(args).__name__}")
+        return cls("tool", name, dict(args or {}), _absolute(cwd), session, _absolute(workspace))
+
+
+def digest_of(action: Action) -> str:
+    """Identifies what would run and where, whoever asked for it."""
+    try:
+        payload = json.dumps([action.form, action.name, action.args, action.cwd], sort_keys=True, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"the arguments of {action.name} are not JSON: {error}") from error
+    return "sha256:" + hashlib.sha256(b"sayso/action/v1\n" + payload.encode()).hexdigest()
+
+
+def command_of(action: Action) -> str | None:
+    """The shell text that the spans of this action's effects point into, if it has any."""
+    command = action.args.get("command")
+    return command if isinstance(command, str) else None
+
+
+def _absolute(path: StrPath | None) -> str | None:
+    if path is None:
+        return None
+    text = os.fspath(path)
+    if "\0" in text:
+        raise InvalidInput("a directory's name cannot hold a NUL character")
+    return text if text.startswith("/") else os.path.abspath(os.path.expanduser(text))

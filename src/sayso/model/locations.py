@@ -1,0 +1,10 @@
+"""Where Sayso keeps its state and the user's policy."""
+
+import os
+
+PROJECT_POLICY = "sayso.toml"
+
+
+def sayso_home() -> str:
+    """`$SAYSO_HOME`, or `~/.sayso`. One folder is one thing to guard and to back up."""
+    return os.path.abspath(os.path.expanduser(os.environ.get("SAYSO_HOME") or "~/.sayso"))

@@ -1,0 +1,32 @@
+"""Reading text that people saved, and showing text that agents wrote."""
+
+import codecs
+import unicodedata
+
+from sayso.model.errors import InvalidInput
+
+_INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp"})
+
+
+def encoding_of(start: bytes) -> str:
+    """The codec for a file that begins with these bytes: UTF-16 if it has that byte order mark, else UTF-8."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode(raw: bytes, name: str) -> str:
+    """A file's text with plain newlines, however an editor saved it."""
+    try:
+        text = raw.decode(encoding_of(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{name}:{line}: this is not UTF-8 or UTF-16 text; save the file as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def visible(text: str, *, keep: str = "") -> str:
+    """Spell out control and direction-changing characters, except those in `keep`, so that none can hide anything."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1] if char not in keep and unicodedata.category(char) in _INVISIBLE else char for char in text
+    )

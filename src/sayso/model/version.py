@@ -1,0 +1,3 @@
+"""The engine version, which every receipt records."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,1 @@
+"""Effects and a policy in, a decision out."""

@@ -1,0 +1,1 @@
+"""Bash text to a typed syntax tree. Knows no program."""
