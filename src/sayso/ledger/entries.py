@@ -1,0 +1,172 @@
+"""What the ledger records. Each entry is a JSON object with a `type` and a `time`."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.ledger.scrub import Scrubber, identifier
+from sayso.model.action import Action, digest_of
+from sayso.model.decision import Decision, Reason, Verdict
+from sayso.model.effect import Effect
+from sayso.model.version import VERSION
+
+
+class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receipt"):
+    """A decision, with all it takes to make it again. `action` and `policy` are digests.
+
+    `authority` names the `[[allow]]` entries that covered its effects, and `lapsed` those that were left out
+    because they had expired or were used up.
+    """
+
+    time: datetime
+    verdict: Verdict
+    score: int
+    summary: str
+    cwd: str | None = None
+    reasons: tuple[Reason, ...]
+    authority: tuple[str, ...] = ()
+    lapsed: tuple[str, ...] = ()
+    effects: tuple[Effect, ...]
+    action: str
+    policy: str
+    engine: str
+    host: str
+    session: str | None = None
+    call: str | None = None
+
+
+class Ran(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="ran"):
+    """A host's word that it ran an action. `receipt` is the index of the decision on that call, if there was one."""
+
+    time: datetime
+    receipt: int | None = None
+    succeeded: bool
+    summary: str
+    cwd: str | None = None
+    action: str
+    host: str
+    session: str | None = None
+    call: str | None = None
+
+
+Entry = Receipt | Ran
+
+
+class _Fired(Struct, frozen=True):
+    rule: str
+
+
+class Header(Struct, frozen=True):
+    """The fields that mean the same in an entry of any type, including types that this version does not know."""
+
+    type: str
+    time: datetime
+    verdict: str | None = None
+    reasons: tuple[_Fired, ...] = ()
+    policy: str | None = None
+    session: str | None = None
+    receipt: int | None = None
+
+    @property
+    def terms(self) -> set[str]:
+        """What the entry can be found by."""
+        fields = {"verdict": self.verdict, "session": self.session, "receipt": self.receipt}
+        terms = {f"{name}={value}" for name, value in fields.items() if value is not None}
+        return terms | {f"rule={reason.rule}" for reason in self.reasons}
+
+
+_entries: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+_headers = msgspec.json.Decoder(Header)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def receipt_for(
+    action: Action, decision: Decision, *, host: str, call: str | None = None, lapsed: Iterable[str] = ()
+) -> Receipt:
+    """The receipt for a decision made now, with secrets and file contents left out."""
+    digest = digest_of(action)
+    scrub = Scrubber(action)
+    return Receipt(
+        time=datetime.now(UTC),
+        verdict=decision.verdict,
+        score=decision.score,
+        summary=scrub.summary,
+        cwd=scrub.optional(action.cwd),
+        reasons=tuple(replace(reason, message=scrub.text(reason.message)) for reason in decision.reasons),
+        authority=tuple(sorted({name for ruling in decision.rulings for name in ruling.authority})),
+        lapsed=tuple(sorted(set(lapsed))),
+        effects=tuple(_scrubbed(effect, scrub) for effect in decision.effects),
+        action=digest,
+        policy=decision.policy,
+        engine=VERSION,
+        host=identifier(host),
+        session=_optional_identifier(action.session),
+        call=_optional_identifier(call),
+    )
+
+
+def ran_for(action: Action, *, host: str, call: str | None, receipt: int | None, succeeded: bool) -> Ran:
+    """The entry for an action that a host has just run."""
+    digest = digest_of(action)
+    scrub = Scrubber(action)
+    return Ran(
+        time=datetime.now(UTC),
+        receipt=receipt,
+        succeeded=succeeded,
+        summary=scrub.summary,
+        cwd=scrub.optional(action.cwd),
+        action=digest,
+        host=identifier(host),
+        session=_optional_identifier(action.session),
+        call=_optional_identifier(call),
+    )
+
+
+def encode(entry: Entry) -> bytes:
+    """The bytes that are stored and hashed: one line, with nothing in it that a terminal or editor would act on."""
+    text = msgspec.json.encode(entry).decode()
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
+    return text.encode()
+
+
+def decode(body: bytes) -> Entry | None:
+    """The entry, or None if this version does not know its type or shape."""
+    try:
+        return _entries.decode(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def header_of(body: bytes) -> Header | None:
+    """The common fields, or None if these bytes are not an entry."""
+    try:
+        return _headers.decode(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def microseconds(time: datetime) -> int:
+    """A time as the store keeps it. One without a zone is local."""
+    return ((time if time.tzinfo else time.astimezone()) - _EPOCH) // timedelta(microseconds=1)
+
+
+def _optional_identifier(text: str | None) -> str | None:
+    return None if text is None else identifier(text)
+
+
+def _scrubbed(effect: Effect, scrub: Scrubber) -> Effect:
+    return replace(
+        effect,
+        operation=identifier(effect.operation),
+        target=scrub.optional(effect.target),
+        tool=_optional_identifier(effect.tool),
+        detail=scrub.optional(effect.detail),
+        tags=tuple(map(identifier, effect.tags)),
+        data=tuple(map(identifier, effect.data)),
+        currency=_optional_identifier(effect.currency),
+    )

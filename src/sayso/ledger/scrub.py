@@ -1,0 +1,98 @@
+"""Makes an agent's text fit to keep for ever: no secrets, no file contents, a bounded length, valid Unicode."""
+
+import json
+from collections.abc import Mapping
+from itertools import islice
+
+from sayso.model.action import Action, command_of
+from sayso.model.redact import MARK, credentials_in, names_secret, redact
+
+SUMMARY_CHARACTERS = 2000
+FIELD_CHARACTERS = 4096
+NAME_CHARACTERS = 256
+
+# Arguments in which hosts' file tools carry what is, or will be, in a file.
+_CONTENTS = frozenset(
+    {"content", "contents", "file_text", "insert_text", "new_source", "code_edit", "edits", "patch", "diff"}
+    | {"old_string", "new_string", "old_str", "new_str", "old_text", "new_text", "oldText", "newText"}
+)
+_MOST_ITEMS = 30
+_MOST_DEPTH = 4
+_MOST_SECRETS = 50
+_SHORTEST_SECRET = 4
+
+
+class Scrubber:
+    """Scrubs the text recorded about one action.
+
+    An effect may quote a secret without the option or name that gave it away, so whatever is found in the action
+    is removed from the rest as well.
+    """
+
+    def __init__(self, action: Action) -> None:
+        self._secrets: set[str] = set()
+        command = command_of(action)
+        if action.form == "shell" and command is not None:
+            summary = self._learn(command)
+        else:
+            summary = f"{redact(action.name)} {json.dumps(self._outline(action.args, 0), ensure_ascii=False)}"
+        self._longest_first = sorted(self._secrets, key=len, reverse=True)
+        self.summary = _bounded(self._without_secrets(summary), SUMMARY_CHARACTERS)
+
+    def text(self, text: str) -> str:
+        return _bounded(self._without_secrets(redact(text)), FIELD_CHARACTERS)
+
+    def optional(self, text: str | None) -> str | None:
+        return None if text is None else self.text(text)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._longest_first:
+            text = text.replace(secret, MARK)
+        return text
+
+    def _note(self, secret: str) -> None:
+        if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS and secret not in MARK:
+            self._secrets.add(secret)
+
+    def _learn(self, text: str) -> str:
+        secrets = list(credentials_in(text))
+        for secret in secrets:
+            self._note(secret)
+        return redact(text) if secrets else text
+
+    def _outline(self, value: object, depth: int) -> object:
+        if isinstance(value, str):
+            return _bounded(self._learn(value), SUMMARY_CHARACTERS)
+        if not isinstance(value, Mapping | list | tuple):
+            return value
+        if depth == _MOST_DEPTH:
+            return "…"
+        more = len(value) - _MOST_ITEMS
+        if isinstance(value, Mapping):
+            items = islice(value.items(), _MOST_ITEMS)
+            fields = {identifier(str(name)): self._field(str(name), item, depth + 1) for name, item in items}
+            return fields | ({"…": f"{more} more"} if more > 0 else {})
+        if all(isinstance(item, str) for item in value):
+            self._learn(" ".join(value))  # In an argument vector, a secret and its option are separate items.
+        return [self._outline(item, depth + 1) for item in value[:_MOST_ITEMS]] + [f"… {more} more"] * (more > 0)
+
+    def _field(self, name: str, value: object, depth: int) -> object:
+        if name in _CONTENTS:
+            return f"[{len(value)} characters]" if isinstance(value, str) else "[not recorded]"
+        if value and (names_secret(name) or name.lower() in ("authorization", "cookie", "auth")):
+            if isinstance(value, str):
+                self._note(value)
+            return MARK
+        return self._outline(value, depth)
+
+
+def identifier(text: str) -> str:
+    """A host's name for a session or call, as it is recorded and searched for."""
+    return _bounded(redact(text), NAME_CHARACTERS)
+
+
+def _bounded(text: str, limit: int) -> str:
+    # Always after redacting: half a secret is no longer recognised.
+    if len(text) > limit:
+        text = f"{text[:limit]}… [{len(text) - limit} more characters]"
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")

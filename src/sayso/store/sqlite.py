@@ -1,0 +1,174 @@
+"""The store as one private SQLite file."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+
+from sayso.model.errors import StoreError
+from sayso.store import sqlite_schema
+from sayso.store.seam import Params, Row, Transaction
+from sayso.store.sqlite_errors import code_of, explain
+from sayso.store.sqlite_pool import WAIT_SECONDS, Pool
+
+# Closing any descriptor of a file drops all of the process's locks on it, so no thread may open it mid-creation.
+_creating = threading.Lock()
+
+
+class SqliteStore:
+    """A `Store` in WAL mode, where a commit is on disk before it returns."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._pool = Pool(path, lambda: _connect(path))
+        with self.read():
+            pass  # Connect now, so that a bad store is reported when it is opened.
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        return self._transaction(writes=True)
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self._transaction(writes=False)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[Transaction]:
+        with self._pool.lend() as connection, _transaction(connection, self._path, writes=writes) as tx:
+            yield tx
+
+
+class _Transaction:
+    def __init__(self, connection: sqlite3.Connection, path: str, *, writes: bool) -> None:
+        self._connection = connection
+        self._path = path
+        self._writes = writes
+        self._streams: list[sqlite3.Cursor] = []
+        self._ended = False
+
+    def execute(self, sql: str, params: Params = ()) -> int:
+        if not self._writes:
+            raise StoreError("a read transaction cannot change the store; use write()")
+        with self._cursor() as cursor:
+            return max(cursor.execute(sql, params).rowcount, 0)
+
+    def one(self, sql: str, params: Params = ()) -> Row | None:
+        with self._cursor() as cursor:
+            row: Row | None = cursor.execute(sql, params).fetchone()
+            return row
+
+    def all(self, sql: str, params: Params = ()) -> list[Row]:
+        with self._cursor() as cursor:
+            return cursor.execute(sql, params).fetchall()
+
+    def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
+        self._check_open()
+        with _explained(self._path):
+            cursor = self._connection.execute(sql, params)
+            self._streams.append(cursor)
+            while (row := cursor.fetchone()) is not None:
+                yield row
+
+    def commit(self) -> None:
+        with self._cursor() as cursor:
+            cursor.execute("COMMIT")
+
+    def end(self) -> None:
+        self._ended = True
+        # If this fails the connection stays in its transaction, and the pool closes it.
+        with suppress(sqlite3.Error):
+            # An unfinished query would pin its snapshot for the connection's next user.
+            for cursor in self._streams:
+                cursor.close()
+            self._connection.rollback()
+
+    def _check_open(self) -> None:
+        # SQLite rolls back by itself on some errors. Later statements would then commit one by one.
+        if self._ended or not self._connection.in_transaction:
+            raise StoreError(f"this transaction on {self._path} has ended; start a new one")
+
+    @contextmanager
+    def _cursor(self) -> Iterator[sqlite3.Cursor]:
+        self._check_open()
+        with _explained(self._path), closing(self._connection.cursor()) as cursor:
+            yield cursor
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError, UnicodeError) as error:
+        raise explain(path, error) from error
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, path: str, *, writes: bool) -> Iterator[Transaction]:
+    with _explained(path):
+        if writes:
+            _when_unlocked(connection, "BEGIN IMMEDIATE")
+        else:
+            connection.execute("BEGIN")
+    tx = _Transaction(connection, path, writes=writes)
+    try:
+        yield tx
+        if writes:
+            tx.commit()
+    finally:
+        tx.end()
+
+
+def _when_unlocked(connection: sqlite3.Connection, sql: str) -> None:
+    # SQLite's own wait backs off to 100 ms, so the longest waiter is the least likely to win, and a change of
+    # journal mode does not wait at all.
+    deadline = time.monotonic() + WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                connection.execute(sql).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.002)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000:.0f}")
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    with _explained(path):
+        with _creating:
+            _create_privately(path)
+        connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            _prepare(connection, path)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def _prepare(connection: sqlite3.Connection, path: str) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    with _transaction(connection, path, writes=False) as tx:
+        outdated = sqlite_schema.pending(tx, path)
+    _when_unlocked(connection, "PRAGMA journal_mode = WAL")
+    if outdated:
+        with _transaction(connection, path, writes=True) as tx:
+            sqlite_schema.migrate(tx, path)
+
+
+def _create_privately(path: str) -> None:
+    # SQLite gives its -wal and -shm files the mode of this one.
+    path = os.path.realpath(path)
+    if not os.path.exists(path):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    elif os.path.isfile(path) and os.path.getsize(path) == 0:
+        os.chmod(path, 0o600)  # An empty file that someone made for us is about to hold a signing key.

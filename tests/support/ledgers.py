@@ -1,0 +1,41 @@
+"""Small ledgers, and ways to damage them."""
+
+import sqlite3
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from sayso.ledger.entries import receipt_for
+from sayso.ledger.log import policy_digest
+from sayso.model.action import Action
+from sayso.model.decision import Decision, Reason, Ruling
+from sayso.model.effect import Effect
+
+POLICY = b'{"threshold":50}'
+DIGEST = policy_digest(POLICY)
+
+
+def decision(verdict="allow", rule=None, **effect):
+    reasons = (Reason(rule, "WEIGHT", 60, "It loses work"),) if rule else ()
+    score = 60 if rule else 0
+    effects = (Effect("read", "file.read", "workspace", "reversible", "none", **effect),)
+    return Decision(verdict, score, reasons, effects, (Ruling(verdict, score, reasons, ("routine",)),), DIGEST)
+
+
+def receipt(command="ls", verdict="allow", rule=None, session=None, **changes):
+    action = Action.shell(command, cwd="/project", session=session)
+    return replace(receipt_for(action, decision(verdict, rule), host="test"), **changes)
+
+
+def record(ledger, *entries):
+    with ledger.store.write() as tx:
+        ledger.keep_policy(tx, DIGEST, POLICY)
+        return [ledger.append(tx, entry) for entry in entries]
+
+
+def tamper(path, script):
+    """Run SQL on the file as its owner could, with the triggers out of the way."""
+    with closing(sqlite3.connect(path)) as raw:
+        for (name,) in raw.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            raw.execute(f"DROP TRIGGER {name}")
+        raw.executescript(script)
