@@ -1,0 +1,124 @@
+"""A merged policy, ready to rule on effects."""
+
+import hashlib
+import json
+import os
+from datetime import datetime
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from sayso.model.decision import STRICTNESS, Reason, ReasonCode, Ruling, Verdict
+from sayso.model.definitions import Definitions
+from sayso.model.effect import Effect
+from sayso.model.errors import PolicyError
+from sayso.policy.document import NO_AUTHORITY, PERIOD_SECONDS, Example, Merged, Objection, Rule
+from sayso.policy.layer import Layer
+from sayso.policy.matching import Matcher, members
+
+_CODES: dict[Objection | None, ReasonCode] = {"deny": "DENY_RULE", "ask": "ASK_RULE", None: "WEIGHT"}
+_UNGRANTED = Reason(NO_AUTHORITY, "NO_AUTHORITY", 0, "No standing [[allow]] covers it")
+_MEMO_ENTRIES = 4096
+
+
+class Case(Struct, frozen=True):
+    """A `[[test]]`, and which one of which file it is."""
+
+    example: Example
+    layer: Layer
+    index: int
+
+
+class Policy:
+    """Immutable, and safe across threads.
+
+    `layers` are the files that it was read from, presets aside. `ignored` says what an untrusted project file asked
+    for in vain. `limits` maps the name of an allow to its count and its period in seconds.
+    """
+
+    def __init__(
+        self,
+        merged: Merged,
+        *,
+        layers: tuple[Layer, ...] = (),
+        tests: tuple[Case, ...] = (),
+        ignored: tuple[str, ...] = (),
+        canonical: bytes | None = None,
+    ) -> None:
+        self.canonical = canonical or _encode(merged)
+        self.digest = "sha256:" + hashlib.sha256(self.canonical).hexdigest()
+        self.threshold = merged.threshold
+        self.rules = tuple(sorted(merged.rule, key=_gravest_first))
+        self.allows = merged.allow
+        self.layers = layers
+        self.tests = tests
+        self.ignored = ignored
+        self.limits = {
+            allow.name: (allow.limit.count, PERIOD_SECONDS[allow.limit.per]) for allow in self.allows if allow.limit
+        }
+        paths = (path for layer in layers for path in (layer.path, os.path.realpath(layer.path)))
+        self.definitions = Definitions(
+            production=merged.define.get("production", ()),
+            protected_branches=merged.define.get("protected_branches", ()),
+            trusted_hosts=merged.define.get("trusted_hosts", ()),
+            secret_files=merged.define.get("secret_files", ()),
+            programs=merged.program,
+            tools=merged.tool,
+            policy_files=tuple(dict.fromkeys(paths)),
+        )
+        self._ends = {
+            allow.name: datetime.fromisoformat(allow.until).timestamp() for allow in self.allows if allow.until
+        }
+        # In a set of entries, the allows come first and the rules after them.
+        self._matcher = Matcher([allow.when for allow in self.allows] + [rule.when for rule in self.rules])
+        self._rulings: dict[tuple[int, frozenset[str]], Ruling] = {}
+
+    @classmethod
+    def from_canonical(cls, canonical: bytes) -> Self:
+        """The policy that a ledger stored, for replay. It keeps those bytes, and so their digest."""
+        try:
+            return cls(msgspec.convert(json.loads(canonical), Merged), canonical=canonical)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise PolicyError(f"the stored policy is damaged, or from a newer Sayso: {error}") from error
+
+    def expired(self, now: float) -> frozenset[str]:
+        """The allows whose `until` has passed at this Unix time."""
+        return frozenset([name for name, end in self._ends.items() if now >= end]) if self._ends else frozenset()
+
+    def rule_on(self, effect: Effect, lapsed: frozenset[str]) -> Ruling:
+        """The decision on one effect, without the allows named in `lapsed`."""
+        key = self._matcher.matching(effect), lapsed
+        ruling = self._rulings.get(key)
+        if ruling is None:
+            if len(self._rulings) >= _MEMO_ENTRIES:
+                self._rulings.clear()
+            ruling = self._rulings[key] = self._weigh(*key)
+        return ruling
+
+    def _weigh(self, entries: int, lapsed: frozenset[str]) -> Ruling:
+        covering = (self.allows[position] for position in members(entries & ((1 << len(self.allows)) - 1)))
+        allows = [allow for allow in covering if allow.name not in lapsed]
+        accepted = {name for allow in allows for name in allow.accepts}
+        fired = (self.rules[position] for position in members(entries >> len(self.allows)))
+        rules = [rule for rule in fired if rule.verdict == "deny" or rule.name not in accepted]
+        score = max(0, min(100, sum(rule.weight for rule in rules)))
+        forced = {rule.verdict for rule in rules}
+        reasons = [Reason(rule.name, _CODES[rule.verdict], rule.weight, rule.why or rule.name) for rule in rules]
+        verdict: Verdict = "allow"
+        if "deny" in forced:
+            verdict = "deny"
+        elif not allows:
+            verdict = "ask"
+            reasons.append(_UNGRANTED)
+        elif "ask" in forced or score >= self.threshold:
+            verdict = "ask"
+        return Ruling(verdict, score, tuple(reasons), tuple(allow.name for allow in allows))
+
+
+def _encode(merged: Merged) -> bytes:
+    return json.dumps(msgspec.to_builtins(merged), sort_keys=True, separators=(",", ":")).encode()
+
+
+def _gravest_first(rule: Rule) -> tuple[int, int, str]:
+    return -STRICTNESS[rule.verdict or "allow"], -rule.weight, rule.name

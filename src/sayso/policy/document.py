@@ -1,0 +1,128 @@
+"""The shape of a policy file. The published JSON Schema is generated from these types."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity, Trust
+
+Preset = Literal["coding", "strict", "service"]
+Period = Literal["minute", "hour", "day", "week", "month"]
+Objection = Literal["ask", "deny"]
+Text = Annotated[str, Meta(min_length=1)]
+_SOME = Meta(min_length=1)
+Texts = Text | Annotated[tuple[Text, ...], _SOME]
+
+DEFAULT_PRESET: Preset = "coding"
+NO_AUTHORITY = "no-authority"
+PERIOD_SECONDS: dict[Period, int] = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000}
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table in which a misspelt key is an error, since ignoring one could loosen the policy."""
+
+
+class When(Table, frozen=True):
+    """Matches an effect if every field given does. A list matches if any of its items does."""
+
+    kind: Kind | Annotated[tuple[Kind, ...], _SOME] | None = None
+    operation: Texts | None = None
+    scope: Scope | Annotated[tuple[Scope, ...], _SOME] | None = None
+    reversibility: Reversibility | Annotated[tuple[Reversibility, ...], _SOME] | None = None
+    sensitivity: Sensitivity | Annotated[tuple[Sensitivity, ...], _SOME] | None = None
+    target: Texts | None = None
+    tool: Texts | None = None
+    trust: Trust | Annotated[tuple[Trust, ...], _SOME] | None = None
+    data: Texts | None = None
+    tags: Texts | None = None
+
+
+class Rule(Table, frozen=True):
+    """Adds its weight to the score of each effect that it matches, and may force a verdict."""
+
+    name: Text
+    when: When
+    weight: Annotated[int, Meta(ge=-100, le=100)] = 0
+    verdict: Objection | None = None
+    why: str | None = None
+
+
+class Limit(Table, frozen=True):
+    """How often an allow may be used."""
+
+    count: Annotated[int, Meta(ge=1)]
+    per: Period
+
+
+class Allow(Table, frozen=True):
+    """Standing authority, given by a person. `accepts` names the rules whose objections it answers in advance."""
+
+    name: Text
+    when: When
+    accepts: tuple[Text, ...] = ()
+    until: str | None = None
+    limit: Limit | None = None
+    why: str | None = None
+
+
+class Define(Table, frozen=True):
+    """Globs for what counts as production, protected, trusted or secret."""
+
+    production: tuple[Text, ...] | None = None
+    protected_branches: tuple[Text, ...] | None = None
+    trusted_hosts: tuple[Text, ...] | None = None
+    secret_files: tuple[Text, ...] | None = None
+
+
+class Drop(Table, frozen=True):
+    """Inherited entries to leave out, by name."""
+
+    rules: tuple[Text, ...] = ()
+    allows: tuple[Text, ...] = ()
+
+
+class Example(Table, frozen=True):
+    """A command or a tool call, and the verdict that `sayso policy test` expects for it."""
+
+    expect: Literal["allow", "ask", "deny"]
+    command: str | None = None
+    tool: Text | None = None
+    args: dict[str, Any] | None = None
+    cwd: Text | None = None
+
+
+class Document(Table, frozen=True):
+    """A Sayso policy."""
+
+    schema: str | None = field(default=None, name="$schema")
+    extends: Preset | None = None
+    threshold: Annotated[int, Meta(ge=1, le=100)] | None = None
+    define: Define = Define()
+    drop: Drop = Drop()
+    rule: tuple[Rule, ...] = ()
+    allow: tuple[Allow, ...] = ()
+    test: tuple[Example, ...] = ()
+    program: dict[str, dict[str, Any]] = {}
+    tool: dict[str, dict[str, Any]] = {}
+
+
+class Merged(Table, frozen=True):
+    """All layers as one, with nothing left that depends on the machine. This is what a digest identifies."""
+
+    threshold: int
+    rule: tuple[Rule, ...] = ()
+    allow: tuple[Allow, ...] = ()
+    define: dict[str, tuple[str, ...]] = {}
+    program: dict[str, dict[str, Any]] = {}
+    tool: dict[str, dict[str, Any]] = {}
+
+
+def listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    """A field that may be absent, one string or several, as several."""
+    return (value,) if isinstance(value, str) else value or ()
+
+
+def json_schema() -> dict[str, Any]:
+    """The content of docs/policy.schema.json."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Document)}

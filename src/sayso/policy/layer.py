@@ -1,0 +1,153 @@
+"""One policy file, parsed and checked on its own."""
+
+import json
+import os
+import re
+import tomllib
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from glob import escape
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.model.errors import InvalidInput, PolicyError
+from sayso.model.text import decode
+from sayso.policy.document import NO_AUTHORITY, Allow, Document, Preset, When, listed
+from sayso.policy.locate import Keys, is_json, line_of
+from sayso.policy.mistakes import explain
+
+
+class Layer(Struct, frozen=True):
+    """A document and the text that it came from."""
+
+    path: str
+    text: str
+    document: Document
+
+    def where(self, keys: Keys) -> str:
+        """`file:line` of a key."""
+        line = line_of(self.text, keys)
+        return f"{self.path}:{line}" if line else self.path
+
+    def error(self, keys: Keys, message: str) -> PolicyError:
+        return PolicyError(f"{self.where(keys)}: {message}")
+
+
+def parse(content: bytes, path: str) -> Layer:
+    """Reads TOML or JSON. `~` and local times are resolved here, so that a decision never needs the machine."""
+    try:
+        text = decode(content, path)
+    except InvalidInput as error:
+        raise PolicyError(str(error)) from error
+    tables = _tables(text, path)
+    try:
+        layer = Layer(path, text, msgspec.convert(tables, Document))
+    except msgspec.ValidationError as error:
+        raise Layer(path, text, Document()).error(*explain(str(error))) from error
+    _check_names(layer)
+    _check_tests(layer)
+    for index, rule in enumerate(layer.document.rule):
+        if rule.verdict is None and "weight" not in tables["rule"][index]:
+            raise layer.error(("rule", index), f'rule "{rule.name}" does nothing; give it a weight or a verdict')
+    rules = tuple(replace(rule, when=_with_home(rule.when)) for rule in layer.document.rule)
+    allows = tuple(
+        replace(allow, when=_with_home(allow.when), until=_instant(layer, index, allow))
+        for index, allow in enumerate(layer.document.allow)
+    )
+    return Layer(path, text, replace(layer.document, rule=rules, allow=allows))
+
+
+@cache
+def preset_chain(name: Preset) -> tuple[Layer, ...]:
+    """A preset after those that it extends."""
+    path = os.path.join(os.path.dirname(__file__), "presets", f"{name}.toml")
+    with open(path, "rb") as file:
+        layer = parse(file.read(), path)
+    return (*preset_chain(layer.document.extends), layer) if layer.document.extends else (layer,)
+
+
+def _tables(text: str, path: str) -> Any:
+    """The file's content as plain JSON values."""
+    try:
+        if is_json(text) or path.endswith(".json"):
+            tables = json.loads(text, object_pairs_hook=_without_repeats)
+        else:
+            tables = tomllib.loads(text)
+        plain = json.dumps(tables, default=lambda moment: moment.isoformat(), allow_nan=False, ensure_ascii=False)
+        tables = json.loads(plain.encode())
+    except json.JSONDecodeError as error:
+        raise PolicyError(f"{path}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno})") from error
+    except tomllib.TOMLDecodeError as error:
+        found = re.fullmatch(r"(.*) \(at line (\d+), (column \d+)\)", str(error))
+        line, problem = (found[2], f"{found[1]} ({found[3]})") if found else (text.rstrip().count("\n") + 1, error)
+        raise PolicyError(f"{path}:{line}: not valid TOML: {problem}") from error
+    except RecursionError as error:
+        raise PolicyError(f"{path}: its lists or tables are nested too deeply; flatten them") from error
+    except ValueError as error:
+        raise PolicyError(f"{path}: it holds a value that a policy cannot: {error}") from error
+    if not isinstance(tables, dict):
+        raise PolicyError(f"{path}:1: a policy in JSON must be one object, in braces")
+    return tables
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f'the key "{key}" appears twice in one object; keep one')
+        table[key] = value
+    return table
+
+
+def _check_names(layer: Layer) -> None:
+    for table, entries in (("rule", layer.document.rule), ("allow", layer.document.allow)):
+        seen: set[str] = set()
+        for index, entry in enumerate(entries):
+            keys = (table, index, "name")
+            if entry.name in seen:
+                raise layer.error(keys, f'an earlier {table} is also named "{entry.name}"; rename one')
+            if entry.name == NO_AUTHORITY:
+                raise layer.error(keys, f'the name "{NO_AUTHORITY}" is reserved; choose another')
+            if not entry.name.isprintable():
+                raise layer.error(keys, "this name holds an invisible character; remove it")
+            seen.add(entry.name)
+
+
+def _check_tests(layer: Layer) -> None:
+    for index, example in enumerate(layer.document.test):
+        if (example.command is None) == (example.tool is None):
+            raise layer.error(("test", index), 'a test needs either "command" or "tool", and not both')
+        if example.tool is None and example.args is not None:
+            raise layer.error(("test", index, "args"), '"args" goes with "tool"; put arguments in the command')
+
+
+def _with_home(when: When) -> When:
+    if not any(pattern.startswith("~") for pattern in listed(when.target)):
+        return when
+    home = os.path.expanduser("~")
+    # Targets have their symbolic links resolved, and the home directory may be behind one.
+    homes = dict.fromkeys(escape(path.rstrip("/")) for path in (home, os.path.realpath(home)))
+    targets: list[str] = []
+    for pattern in listed(when.target):
+        at_home = pattern == "~" or pattern.startswith("~/")
+        targets += [prefix + pattern[1:] or "/" for prefix in homes] if at_home else [pattern]
+    return replace(when, target=tuple(targets))
+
+
+def _instant(layer: Layer, index: int, allow: Allow) -> str | None:
+    """When an allow ends, in UTC. A bare date lasts to the end of that day."""
+    if allow.until is None:
+        return None
+    try:
+        if len(allow.until) <= len("2030-01-31"):
+            day = date.fromisoformat(allow.until)
+            end = datetime.combine(day + timedelta(days=1), time())
+        else:
+            end = datetime.fromisoformat(allow.until)
+        return end.astimezone(UTC).isoformat()
+    except (ValueError, OverflowError) as error:
+        cure = "write it as 2030-01-31 or 2030-01-31T17:00:00Z, or leave it out for no end"
+        raise layer.error(("allow", index, "until"), f'"{allow.until}" is not a usable date; {cure}') from error
