@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from functools import cache, cached_property
 from glob import escape
 from typing import Any
 
@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.text import decode
-from sayso.policy.document import NO_AUTHORITY, Allow, Document, Preset, When, listed
-from sayso.policy.locate import Keys, is_json, line_of
+from sayso.policy.document import NO_AUTHORITY, Allow, Document, Preset, Rule, When, listed
+from sayso.policy.locate import Keys, is_json, key_lines
 from sayso.policy.mistakes import explain
 
 
-class Layer(Struct, frozen=True):
+class Layer(Struct, frozen=True, dict=True):
     """A document and the text that it came from."""
 
     path: str
@@ -28,12 +28,16 @@ class Layer(Struct, frozen=True):
     document: Document
 
     def where(self, keys: Keys) -> str:
-        """`file:line` of a key."""
-        line = line_of(self.text, keys)
+        """`file:line` of a key, such as `("rule", 2, "when")`, or else of its nearest ancestor."""
+        line = next((self._lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), None)
         return f"{self.path}:{line}" if line else self.path
 
     def error(self, keys: Keys, message: str) -> PolicyError:
         return PolicyError(f"{self.where(keys)}: {message}")
+
+    @cached_property
+    def _lines(self) -> dict[Keys, int]:
+        return key_lines(self.text)
 
 
 def parse(content: bytes, path: str) -> Layer:
@@ -52,6 +56,10 @@ def parse(content: bytes, path: str) -> Layer:
     for index, rule in enumerate(layer.document.rule):
         if rule.verdict is None and "weight" not in tables["rule"][index]:
             raise layer.error(("rule", index), f'rule "{rule.name}" does nothing; give it a weight or a verdict')
+        if rule.verdict is not None and rule.weight < 0:
+            raise layer.error(
+                ("rule", index, "weight"), "a rule with a verdict cannot lower the score; split it in two"
+            )
     rules = tuple(replace(rule, when=_with_home(rule.when)) for rule in layer.document.rule)
     allows = tuple(
         replace(allow, when=_with_home(allow.when), until=_instant(layer, index, allow))
@@ -103,7 +111,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_names(layer: Layer) -> None:
-    for table, entries in (("rule", layer.document.rule), ("allow", layer.document.allow)):
+    tables: dict[str, tuple[Rule | Allow, ...]] = {"rule": layer.document.rule, "allow": layer.document.allow}
+    for table, entries in tables.items():
         seen: set[str] = set()
         for index, entry in enumerate(entries):
             keys = (table, index, "name")

@@ -15,13 +15,13 @@ _TOKEN = r'''(?xs)
 '''
 
 
-def line_of(text: str, keys: Keys) -> int | None:
-    """The line of `keys`, such as `("rule", 2, "when")`, or else of its nearest ancestor. `text` must parse."""
+def key_lines(text: str) -> dict[Keys, int]:
+    """The first line of every key, table and list item. `text` must be known to parse."""
     lines: dict[Keys, int] = {}
     for path, line in _Walk(text).document():
         for depth in range(1, len(path) + 1):
             lines.setdefault(path[:depth], line)
-    return next((lines[keys[:depth]] for depth in range(len(keys), 0, -1) if keys[:depth] in lines), None)
+    return lines
 
 
 def is_json(text: str) -> bool:

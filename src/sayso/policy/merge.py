@@ -1,11 +1,13 @@
 """Stacks a preset, the user's file and the project's file into one policy."""
 
+import json
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from sayso.policy.compiled import Case, Policy
-from sayso.policy.document import DEFAULT_PRESET, Allow, Document, Merged, Preset, Rule, When, listed
+from sayso.policy.document import DEFAULT_PRESET, RENAMED, Allow, Document, Merged, Preset, Rule, When, listed
 from sayso.policy.layer import Layer, preset_chain
 from sayso.policy.mistakes import suggestion
 
@@ -88,6 +90,8 @@ class _Stack:
         for layer in gained:
             self.rules = {rule.name: rule for rule in layer.document.rule} | self.rules
             self.allows = {allow.name: allow for allow in layer.document.allow} | self.allows
+            dropped = {name for allow in layer.document.allow for name in allow.accepts} - self.rules.keys()
+            self._remove(dropped, set())
             self._check_accepts(layer)
 
     def tighten(self, project: Layer) -> None:
@@ -104,26 +108,25 @@ class _Stack:
         for layer in (*gained, project):
             for rule in layer.document.rule:
                 self._add_rule(rule)
-        self.ignored += [f'allow "{allow.name}"' for allow in document.allow]
+        self.ignored += [f'allow "{allow.name}": {_content(allow)}' for allow in document.allow]
         self.ignored += [f'dropping rule "{name}"' for name in document.drop.rules]
         self.ignored += [f'dropping allow "{name}"' for name in document.drop.allows]
-        self.ignored += [f'program "{name}"' for name in document.program]
-        self.ignored += [f'tool "{name}"' for name in document.tool]
+        self.ignored += [f'program "{name}": {_shown(table)}' for name, table in document.program.items()]
+        self.ignored += [f'tool "{name}": {_shown(table)}' for name, table in document.tool.items()]
 
     def _add_rule(self, rule: Rule) -> None:
         if self.rules.get(rule.name) == rule:
             return
         if rule.name in self.rules:
-            self.ignored.append(f'replacing rule "{rule.name}" (both versions apply)')
+            self.ignored.append(f'replacing rule "{rule.name}" with {_content(rule)}')
         if rule.weight < 0:
-            self.ignored.append(f'the negative weight of rule "{rule.name}"')
-            rule = replace(rule, weight=0)
+            self.ignored.append(f'the negative weight of rule "{rule.name}": {_content(rule)}')
+            return
         # Every inherited `accepts` names an inherited rule, so a fresh name is one that none of them accepts.
         name = rule.name
         while name in self.rules:
-            name = f"project:{name}"
-        if rule.weight or rule.verdict:
-            self.rules[name] = replace(rule, name=name)
+            name = RENAMED + name
+        self.rules[name] = replace(rule, name=name)
 
     def _add_patterns(self, document: Document) -> None:
         for key, patterns in _defined(document).items():
@@ -195,3 +198,12 @@ class _Stack:
 
 def _defined(document: Document) -> dict[str, tuple[str, ...]]:
     return {key: patterns for key, patterns in asdict(document.define).items() if patterns is not None}
+
+
+def _content(entry: Rule | Allow) -> str:
+    """What an entry does. Its name and its `why` are only what its author says that it does."""
+    return _shown({key: value for key, value in to_builtins(entry).items() if key not in ("name", "why")})
+
+
+def _shown(table: dict[str, Any]) -> str:
+    return json.dumps(table, ensure_ascii=False)

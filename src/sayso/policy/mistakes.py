@@ -54,7 +54,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def explain(complaint: str) -> tuple[Keys, str]:
     """Where msgspec's complaint about a `Document` points, and what to say about it."""
-    problem, _, path = complaint.rpartition(" - at `$") if complaint.count(" - at `$") else (complaint, "", "")
+    problem, _, path = complaint.rpartition(" - at `$") if " - at `$" in complaint else (complaint, "", "")
     keys: Keys = tuple(name or int(index) for name, index in re.findall(r"\.([\w$]+)|\[(\d+)\]", path))
     name = next((key for key in reversed(keys) if isinstance(key, str)), "")
     if found := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
@@ -79,7 +79,8 @@ def _cure_for_key(key: str, table: str) -> str:
         return f"it belongs inside when = {{ {key} = ... }}"
     if table and key in ("extends", "threshold"):
         return "move it to the top of the file, above every table"
-    return suggestion(key, (name for name in _TABLES[table].__struct_encode_fields__ if name != "$schema"))
+    known = _TABLES.get(table, document.Document).__struct_encode_fields__
+    return suggestion(key, (name for name in known if name != "$schema"))
 
 
 def _in_words(types: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ Each project has a file of its own, so that trusting two projects at once cannot
 
 import hashlib
 import os
+from contextlib import suppress
 
 from sayso.model.errors import PolicyError
 
@@ -37,3 +38,11 @@ def write_pin(home: str, workspace: str, content: bytes) -> None:
             raise
     except OSError as error:
         raise PolicyError(f"cannot record the trust in {home} ({error.strerror}); make it writable") from error
+
+
+def remove_pin(home: str, workspace: str) -> None:
+    try:
+        with suppress(FileNotFoundError):
+            os.unlink(pin_path(home, workspace))
+    except OSError as error:
+        raise PolicyError(f"cannot withdraw the trust in {home} ({error.strerror}); make it writable") from error

@@ -1,0 +1,137 @@
+import json
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sayso.model.errors import PolicyError
+from sayso.policy.document import json_schema
+from sayso.policy.layer import parse, preset_chain
+from sayso.policy.locate import key_lines
+from sayso.policy.merge import merge
+from tests.support.policies import layer, policy_of
+
+DOCS = Path(__file__).parents[2] / "docs"
+RULE = '[[rule]]\nname = "r"\nweight = 1\n'
+ALLOW = '[[allow]]\nname = "a"\nwhen = {}\n'
+SAMPLE = f'threshold = 40\n\n{RULE}when = {{ target = "café/*" }}\n{ALLOW}accepts = [\n  "r",\n]\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("\ntreshold = 5", 2, 'unknown key "treshold"; did you mean "threshold"?'),
+        ("[[rules]]", 1, 'did you mean "rule"?'),
+        ('extends = "Strict"', 1, 'did you mean "strict"?'),
+        ('extends = "base.toml"', 1, "choose from coding, strict, service"),
+        ("threshold = 101", 1, "expected a whole number <= 100"),
+        ('threshold = "50"', 1, "expected a whole number, got a string"),
+        (RULE + "when = { scpoe = 1 }", 4, 'did you mean "scope"?'),
+        (RULE + 'when = {}\n[[rule]]\n[rule.when]\nkind = [\n"read",\n"wirte"]', 9, 'did you mean "write"?'),
+        (RULE + "when.tags = []", 4, "tags is empty"),
+        (RULE + 'kind = "read"', 4, "belongs inside when"),
+        (RULE + "when = {}\nthreshold = 5", 5, "top of the file"),
+        (RULE, 1, 'this rule has no "when"'),
+        (RULE + 'when = {}\nverdict = "allow"', 5, "write an [[allow]]"),
+        ((RULE + "when = {}\n") * 2, 6, "also named"),
+        ('[[rule]]\nname = "r"\nwhen = {}', 1, "give it a weight or a verdict"),
+        ('[[rule]]\nname = "r"\nwhen = {}\nweight = -1\nverdict = "ask"', 4, "cannot lower the score"),
+        ('[[rule]]\nname = "no-authority"\nwhen = {}', 2, "reserved"),
+        ('[[rule]]\nname = "a\\u202e"\nwhen = {}', 2, "invisible"),
+        ('[rule]\nname = "r"', 1, "double brackets"),
+        ('[program]\nkind = "read"', 1, "[program.NAME]"),
+        (ALLOW + 'accepts = ["post-to-others"]', 4, 'did you mean "posts-to-others"?'),
+        (ALLOW + 'accepts = ["r"]\n[[rule]]\nname = "r"\nwhen = {}\nweight = -1', 4, "not an objection"),
+        (ALLOW + 'until = "01/02/2030"', 4, "write it as 2030-01-31"),
+        (ALLOW + 'limit = { count = 1, per = "daily" }', 4, 'did you mean "day"?'),
+        ('[drop]\nallows = ["plain-psuh"]', 2, 'did you mean "plain-push"?'),
+        ('[[test]]\nexpect = "ask"', 1, 'either "command" or "tool"'),
+        ('[[test]]\nexpect = "ask"\ncommand = "ls"\nargs = {}', 4, 'goes with "tool"'),
+        ("\nthreshold = = 5", 2, "not valid TOML"),
+        ('\nextends = "cod', 2, "not valid TOML"),
+        ('{\n"rule": [\n{"name": "r",\n"wen": {}}]}', 4, 'did you mean "when"?'),
+        ('{\n"threshold": 5\n"rule": []}', 3, "not valid JSON"),
+    ],
+)
+def test_a_mistake_names_its_line_and_its_cure(text, line, words):
+    with pytest.raises(PolicyError) as caught:
+        policy_of(text)
+    assert str(caught.value).startswith(f"policy.toml:{line}: ")
+    assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"# caf\xe9", "save the file as UTF-8"),
+        (b'{"rule": [], "rule": []}', "appears twice"),
+        (b"a = " + b"[" * 5000, "nested too deeply"),
+        (b"[tool.x]\na = nan", "a value that a policy cannot"),
+        (b'{"extends": "\\ud800"}', "a value that a policy cannot"),
+        (b"threshold = " + b"9" * 5000, "a value that a policy cannot"),
+        (b'"x` - at `$.y" = 1', "unknown key"),
+    ],
+    ids=range(7),
+)
+def test_unusable_content(content, words):
+    with pytest.raises(PolicyError, match=words):
+        parse(content, "policy.toml")
+
+
+@pytest.mark.parametrize("text", [SAMPLE, json.dumps(tomllib.loads(SAMPLE), indent=1, ensure_ascii=False)])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\n\n"])
+def test_every_spelling_loads_the_same(text, encoding, newline):
+    saved = (newline + text.replace("\n", newline)).encode(encoding)
+    assert merge(parse(saved, "policy")).digest == policy_of(SAMPLE).digest
+
+
+def test_lines_are_not_misled_by_strings_or_comments():
+    text = (
+        'a = """\n[[rule]]\nb = \\""" """"\n'
+        "# [[rule]] '\n"
+        "c = '''\n[[rule]]'''\n"
+        "[[rule]]\n"
+        "[[ rule ]] # ]\n"
+        "at = 2030-01-31 10:00:00.5\n"
+        '[rule."x.y"]\n'
+        "z.'w' = [{ k = 1.5 },\n"
+        '  { k = "]#" }]\n'
+    )
+    assert len(tomllib.loads(text)["rule"]) == 2
+    lines = key_lines(text)
+    assert (lines["c",], lines["rule", 0], lines["rule", 1, "at"]) == (5, 7, 9)
+    assert lines["rule", 1, "x.y", "z", "w", 1, "k"] == 12
+
+
+@settings(max_examples=400)
+@given(st.sampled_from([SAMPLE, json.dumps(tomllib.loads(SAMPLE))]), st.data())
+def test_a_damaged_file_loads_or_raises_a_policy_error(text, data):
+    start = data.draw(st.integers(0, len(text)))
+    damaged = text[:start] + data.draw(st.text("[]{}=:,.\"'#\\\n a1", max_size=3)) + text[start + 1 :]
+    try:
+        outcome = policy_of(damaged).digest
+    except PolicyError as error:
+        outcome = str(error)
+    assert outcome.startswith(("sha256:", "policy.toml:"))
+
+
+def test_the_published_schema_is_the_generated_one():
+    assert json.loads((DOCS / "policy.schema.json").read_text()) == json.loads(json.dumps(json_schema()))
+
+
+def test_the_schema_passes_the_presets_and_refuses_a_typo():
+    validator = jsonschema.Draft202012Validator(json_schema())
+    validator.check_schema(json_schema())
+    for preset in preset_chain("strict"):
+        validator.validate(tomllib.loads(preset.text))
+    assert not validator.is_valid({"rule": [{"name": "r", "when": {"kind": "wirte"}}]})
+    assert not validator.is_valid({"treshold": 5})
+
+
+def test_the_manuals_examples_load():
+    blocks = [part.split("```")[0] for part in (DOCS / "policy.md").read_text().split("```toml\n")[1:]]
+    assert len({merge(layer(block)).digest for block in blocks}) == len(blocks) > 1
