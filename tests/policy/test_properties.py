@@ -25,6 +25,10 @@ lapses = st.frozensets(st.sampled_from(["a0", "a1", "a2"]), max_size=2)
 presets = st.sampled_from([None, "coding", "strict", "service"])
 
 
+def joined(*pieces):
+    return st.lists(st.sampled_from(pieces), min_size=1, max_size=4).map("".join)
+
+
 def assert_no_looser(after, before):
     assert STRICTNESS[after.verdict] >= STRICTNESS[before.verdict]
     assert after.score >= before.score
@@ -46,7 +50,7 @@ def test_agrees_with_the_reference(document, action, lapsed):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.text("ab*?[]!-", min_size=1, max_size=5), min_size=1, max_size=8), st.text("ab[]!", max_size=4))
+@given(st.lists(joined("a", "/", "/a/", "*", "*", "?", "[", "]", "!"), max_size=12), joined("a", "/", "/a/", "[", "]"))
 def test_the_glob_index_agrees_with_fnmatch(patterns, target):
     subject = effect(target=target)
     policy = Policy(Merged(50, allow=tuple(Allow(str(n), When(target=glob)) for n, glob in enumerate(patterns))))

@@ -81,7 +81,7 @@ _VALUES = {
 }
 _GLOBS = {
     "operation": ("*", "file.*", "git.push*", "*.force", "*.p?sh", "[fg]i*"),
-    "target": ("*", "/a/*", "*.py", "/a/*/d.py", "*/[bc].txt", "*.example", "[[]a]", "[a]", "a?b", "*[!]]"),
+    "target": ("*", "/a/*", "*.py", "/a/*/d.py", "*/c/*", "*/[bc].txt", "*.example", "[[]a]", "[a]", "a?b", "*[!]]"),
     "tool": ("*", "mcp__*"),
 }
 

@@ -107,7 +107,7 @@ class _Glob:
 
 
 class _Globs:
-    """Each pattern is filed under its literal start or its literal end, whichever is longer."""
+    """Each pattern is filed under a folder that it names after a wildcard, or else its longer literal end."""
 
     def __init__(self, fields: Iterable[_Field]) -> None:
         self.unconstrained = 0
@@ -118,11 +118,16 @@ class _Globs:
             for pattern in listed(field):
                 users[pattern] |= 1 << position
         self._exact: dict[str, int] = {}
+        self._by_folder: dict[str, list[_Glob]] = {}
         shelves: dict[tuple[int | None, int | None], dict[str, list[_Glob]]] = {}
         for pattern, entries in users.items():
             literals = _SPECIAL.split(pattern)
             if len(literals) == 1:
                 self._exact[pattern] = entries
+                continue
+            folders = [] if "[" in pattern else [name for part in literals[1:] for name in part.split("/")[1:-1]]
+            if folders:
+                self._by_folder.setdefault(folders[-1], []).append(_Glob(pattern, entries))
                 continue
             start, end = literals[0], literals[-1]
             bounds, literal = ((None, len(start)), start) if len(start) >= len(end) else ((-len(end), None), end)
@@ -130,11 +135,16 @@ class _Globs:
         self._shelves = [(slice(*bounds), shelf) for bounds, shelf in shelves.items()]
 
     def narrow(self, candidates: int, value: str | None) -> int:
-        passing = self.unconstrained
-        if value is not None:
-            passing |= self._exact.get(value, 0)
-            for part, shelf in self._shelves:
-                for glob in shelf.get(value[part], ()):
-                    if glob.entries & candidates and glob.regex.match(value):
-                        passing |= glob.entries
+        if value is None:
+            return candidates & self.unconstrained
+        likely: list[_Glob] = []
+        for part, shelf in self._shelves:
+            likely += shelf.get(value[part], ())
+        if self._by_folder:
+            for folder in self._by_folder.keys() & value.split("/"):
+                likely += self._by_folder[folder]
+        passing = self.unconstrained | self._exact.get(value, 0)
+        for glob in likely:
+            if glob.entries & candidates and glob.regex.match(value):
+                passing |= glob.entries
         return candidates & passing
