@@ -1,0 +1,29 @@
+"""The command line that runs the hook."""
+
+import os
+import re
+import shlex
+import sys
+
+from sayso.model.locations import sayso_home
+
+_CLIENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "client.py")
+_ANY_INSTALLATION = re.compile(r"/sayso/adapters/hook/client\.py'? ")
+
+
+def client_arguments(host: str, *, guard_only: bool) -> list[str]:
+    # -I keeps the project's folder and PYTHONPATH out of our imports; -S skips the time that `site` takes.
+    return [sys.executable, "-I", "-S", _CLIENT, host, *(["--guard-only"] if guard_only else [])]
+
+
+def shell_command(host: str, *, guard_only: bool) -> str:
+    """For a host's settings. A moved SAYSO_HOME is written in, since the host may start without the variable."""
+    command = shlex.join(client_arguments(host, guard_only=guard_only))
+    if sayso_home() == os.path.abspath(os.path.expanduser("~/.sayso")):
+        return command
+    return f"SAYSO_HOME={shlex.quote(sayso_home())} {command}"
+
+
+def is_ours(command: str) -> bool:
+    """Whether this or another installation of Sayso wrote the command."""
+    return _ANY_INSTALLATION.search(command) is not None

@@ -1,0 +1,115 @@
+"""Keeps the gate warm for the hooks of one SAYSO_HOME, and steps aside as soon as it is not wanted."""
+
+import contextlib
+import os
+import socket
+import threading
+import time
+from _socket import socket as RawSocket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from sayso.adapters.hook import relay
+from sayso.adapters.hook.request import Request
+from sayso.adapters.hook.responder import Responder
+from sayso.model.locations import sayso_home
+
+IDLE_SECONDS = 900.0
+TICK_SECONDS = 1.0
+_CONCURRENT_CALLS = 256
+_PACKAGE = Path(__file__).parents[2]
+
+
+class Daemon:
+    """Serves a socket that already listens. `lock` is the open, locked file that makes this daemon the only one."""
+
+    def __init__(self, listener: RawSocket, lock: int) -> None:
+        os.set_inheritable(lock, False)
+        self._listener = socket.socket(fileno=listener.detach())
+        self._lock = lock
+        self._folder = Path(sayso_home(), relay.RUN_FOLDER)
+        self._identity = relay.code_identity()
+        self._sources = _source_versions()
+        self._responder = Responder()
+        self._last_call = time.monotonic()
+        # For each call being answered, when its hook gives up.
+        self._deadlines: dict[socket.socket, float] = {}
+        self._retiring = threading.Lock()
+        self._retired = False
+
+    def serve(self) -> None:
+        threading.Thread(target=self._accept, daemon=True).start()
+        while self._is_wanted():
+            time.sleep(TICK_SECONDS)
+        self._retire()
+        while any(deadline > time.monotonic() for deadline in self._deadlines.copy().values()):
+            time.sleep(TICK_SECONDS / 20)
+        if not self._deadlines:
+            self._responder.close()
+
+    def _accept(self) -> None:
+        pool = ThreadPoolExecutor(_CONCURRENT_CALLS)
+        try:
+            while True:
+                pool.submit(self._answer, self._listener.accept()[0])
+        finally:
+            self._retire()
+
+    def _answer(self, connection: socket.socket) -> None:
+        # A hook that has gone needs no answer.
+        with connection, contextlib.suppress(OSError):
+            connection.settimeout(relay.DEADLINE_SECONDS)
+            identity, fields = relay.receive(connection)
+            if identity != self._identity:
+                self._retire()
+                connection.sendall(relay.STALE)
+                return
+            request = Request(*fields)
+            self._last_call = time.monotonic()
+            self._deadlines[connection] = self._last_call + request.seconds
+            try:
+                # Looked at after the call is listed, so that `serve` cannot exit under a call that was taken.
+                if self._retired:
+                    connection.sendall(relay.STALE)
+                else:
+                    connection.sendall(relay.TAKEN)
+                    relay.send(connection, self._responder.respond(request))
+            finally:
+                del self._deadlines[connection]
+
+    def _is_wanted(self) -> bool:
+        now = time.monotonic()
+        deadlines = self._deadlines.copy().values()
+        idle = not deadlines and now - self._last_call > IDLE_SECONDS
+        # A stalled call may hold a lock that every later call needs.
+        stalled = any(deadline < now for deadline in deadlines)
+        return not (self._retired or idle or stalled) and self._owns_socket() and self._sources == _source_versions()
+
+    def _owns_socket(self) -> bool:
+        try:
+            same_lock = os.path.samestat(os.fstat(self._lock), (self._folder / relay.LOCK_FILE).stat())
+            return same_lock and (self._folder / relay.SOCKET_FILE).exists()
+        except OSError:
+            return False
+
+    def _retire(self) -> None:
+        """Make way for a successor. Calls that were already taken are still answered."""
+        with self._retiring:
+            if self._retired:
+                return
+            self._retired = True
+            if self._owns_socket():
+                (self._folder / relay.SOCKET_FILE).unlink(missing_ok=True)
+            os.ftruncate(self._lock, 0)
+            os.close(self._lock)
+
+
+def _source_versions() -> dict[str, int]:
+    """When each of our files last changed. An editable install is upgraded one file at a time."""
+    versions = {}
+    for folder, subfolders, names in os.walk(_PACKAGE):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                versions[f"{folder}/{name}"] = os.stat(f"{folder}/{name}").st_mtime_ns
+    return versions

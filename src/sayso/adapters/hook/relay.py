@@ -1,0 +1,264 @@
+"""The hook's own process: hands the payload to a worker and prints the answer, or blocks the call.
+
+It runs before every tool call, so it imports only what is compiled into Python, and nothing of Sayso. The gate never
+runs here, which is why no crash, stall or stray print of the gate's can spoil the answer.
+
+On the socket, the relay sends one request. The worker replies STALE, or TAKEN and then `(answer, failure)`. Until
+TAKEN nothing has been recorded, and another worker may be asked.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
+import posix
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+FORWARDED_VARIABLES = ("HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CDPATH", "KUBECONFIG", "AWS_PROFILE")
+PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
+DEADLINE_SECONDS = 30
+RUN_FOLDER, SOCKET_FILE, LOCK_FILE = "run", "daemon.sock", "daemon.lock"
+TAKEN, STALE = b"T", b"S"
+
+_DAEMON_PATIENCE_SECONDS = 5
+_EVENTS_AFTER_THE_CALL = ("PostToolUse", "PostToolUseFailure")
+_STOP_SIGNALS = (_signal.SIGALRM, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
+_FOLDER = __file__.rpartition("/")[0]
+
+
+class _Failure(Exception):
+    """Why there is no answer."""
+
+
+def main(arguments: list[str]) -> "NoReturn":
+    payload = b""
+    try:
+        for number in _STOP_SIGNALS:
+            _signal.signal(number, _interrupt)
+        host, guard_only, seconds = _parse(arguments)
+        _signal.setitimer(_signal.ITIMER_REAL, seconds)
+        payload = sys.stdin.buffer.read()
+        environment = {name: value for name in FORWARDED_VARIABLES if (value := _variable(name)) is not None}
+        request = (code_identity(), (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload))
+        answer, failure = _ask(request, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
+        if failure is not None:
+            raise _Failure(failure)
+        sys.stdout.buffer.write(answer)
+        sys.stdout.buffer.flush()
+        posix._exit(0)
+    except BaseException as error:
+        _fail(str(error) if isinstance(error, _Failure) else f"internal error: {error!r}", payload)
+
+
+def code_identity() -> tuple[int, int, int]:
+    """Differs between two installations, and after an upgrade of one."""
+    status = posix.stat(__file__)
+    return status.st_dev, status.st_ino, status.st_mtime_ns
+
+
+def send(connection: _socket.socket, message: "Any") -> None:
+    body = marshal.dumps(message)
+    connection.sendall(len(body).to_bytes(8) + body)
+
+
+def receive(connection: _socket.socket) -> "Any":
+    return marshal.loads(_read(connection, int.from_bytes(_read(connection, 8))))
+
+
+def _read(connection: _socket.socket, size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        chunk = connection.recv(min(size - len(data), 1 << 20))
+        if not chunk:
+            raise ConnectionError("the other side closed the connection")
+        data += chunk
+    return data
+
+
+def _parse(arguments: list[str]) -> tuple[str, bool, float]:
+    match [word for word in arguments if word != "--guard-only"]:
+        case [host]:
+            return host, "--guard-only" in arguments, DEADLINE_SECONDS
+        case [host, "--deadline", seconds] if float(seconds) > 0:
+            return host, "--guard-only" in arguments, float(seconds)
+    raise _Failure(f"the hook's arguments {arguments} are not understood; run `sayso install` again")
+
+
+def _variable(name: str) -> str | None:
+    value = posix.environ.get(name.encode())
+    return None if value is None else value.decode(sys.getfilesystemencoding(), "surrogateescape")
+
+
+def _home() -> str:
+    """The same folder as `sayso.model.locations.sayso_home`, found without importing `os` in the usual cases."""
+    home = _variable("SAYSO_HOME") or f"{_variable('HOME') or '~'}/.sayso"
+    if home.startswith("/") and ".." not in home:
+        return home
+    import os.path
+
+    return os.path.abspath(os.path.expanduser(home))
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, _STOP_SIGNALS)
+    if number == _signal.SIGALRM:
+        raise _Failure("the gate did not answer before its deadline; try again")
+    raise _Failure(f"the hook was stopped by signal {number}")
+
+
+def _fail(cause: str, payload: bytes) -> "NoReturn":
+    """Exit status 2 with text on stderr is the block that hosts are surest to honour."""
+    status = 2
+    try:
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, _STOP_SIGNALS)
+        if _already_ran(payload):
+            status, message = 1, f"Sayso could not record that this call ran: {cause}\n"
+        else:
+            message = (
+                f"Sayso blocked this call because it could not check it: {cause}\n"
+                "Do not work around the gate. If this happens again, stop and show the user this message.\n"
+            )
+        posix.write(2, message.encode(errors="backslashreplace"))
+    finally:
+        posix._exit(status)
+
+
+def _already_ran(payload: bytes) -> bool:
+    # Parsed, never searched: a tool's arguments can hold any text.
+    import json
+
+    try:
+        return json.loads(payload)["hook_event_name"] in _EVENTS_AFTER_THE_CALL
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def _ask(request: object, patience: float) -> tuple[bytes, str | None]:
+    home = _home()
+    if not _variable("SAYSO_NO_DAEMON") and (connection := _offer_to_daemon(request, home, patience)):
+        return _outcome(connection)
+    connection, theirs = _socket.socketpair()
+    worker = posix.fork()
+    if worker == 0:
+        _become_worker("once", home, theirs.fileno())
+    try:
+        theirs.close()
+        send(connection, request)
+        connection.recv(len(TAKEN))
+        return _outcome(connection)
+    except ConnectionError:
+        raise _Failure("the gate's process could not start; reinstall Sayso") from None
+    finally:
+        posix.kill(worker, _signal.SIGKILL)
+        posix.waitpid(worker, 0)
+
+
+def _outcome(connection: _socket.socket) -> tuple[bytes, str | None]:
+    try:
+        answer, failure = receive(connection)
+    except ConnectionError:
+        raise _Failure("the gate's process ended before it answered; try again") from None
+    return answer, failure
+
+
+def _offer_to_daemon(request: object, home: str, patience: float) -> _socket.socket | None:
+    """A connection to a daemon that has taken the request, or None if no daemon will."""
+    give_up = time.monotonic() + patience
+    try:
+        _enter_run_folder(home)
+        while (remaining := give_up - time.monotonic()) > 0:
+            connection = _socket.socket(_socket.AF_UNIX)
+            connection.settimeout(remaining)
+            try:
+                connection.connect(SOCKET_FILE)
+            except (FileNotFoundError, ConnectionRefusedError):
+                if not _start_daemon(home):
+                    time.sleep(0.01)
+                continue
+            send(connection, request)
+            reply = connection.recv(len(TAKEN))
+            if reply == TAKEN:
+                connection.settimeout(None)
+                return connection
+            if reply != STALE:
+                break
+    except OSError:
+        pass
+    return None
+
+
+def _enter_run_folder(home: str) -> None:
+    """From inside it the socket's name is short, however long SAYSO_HOME is, and the folder cannot be swapped."""
+    folder = f"{home}/{RUN_FOLDER}"
+    if not posix.access(folder, posix.F_OK):
+        import contextlib
+        import os
+
+        with contextlib.suppress(FileExistsError):
+            os.makedirs(home, 0o700, exist_ok=True)
+            os.mkdir(folder, 0o700)
+    posix.chdir(folder)
+    status = posix.stat(".")
+    if status.st_uid != posix.geteuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not private")
+
+
+def _start_daemon(home: str) -> bool:
+    """Start a daemon unless another process holds the lock.
+
+    The daemon inherits the lock and a socket that already listens, so hooks queue up while it loads.
+    """
+    import fcntl
+
+    lock = posix.open(LOCK_FILE, posix.O_RDWR | posix.O_CREAT, 0o600)
+    listener = _socket.socket(_socket.AF_UNIX)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if posix.access(SOCKET_FILE, posix.F_OK):
+            posix.unlink(SOCKET_FILE)
+        listener.bind(SOCKET_FILE)
+        listener.listen(_socket.SOMAXCONN)
+        child = posix.fork()
+        if child == 0:
+            try:
+                # A grandchild in a session of its own outlives a host that kills the hook's process tree.
+                posix.setsid()
+                if (daemon := posix.fork()) == 0:
+                    _become_worker("daemon", home, listener.fileno(), lock)
+                posix.ftruncate(lock, 0)
+                posix.write(lock, b"%d\n" % daemon)
+            finally:
+                posix._exit(0)
+        posix.waitpid(child, 0)
+    except BlockingIOError:
+        return False
+    finally:
+        listener.close()
+        posix.close(lock)
+    return True
+
+
+def _become_worker(role: str, home: str, *descriptors: int) -> "NoReturn":
+    """In a forked child: drop the host's pipes, directory and secrets, and run `worker.py`."""
+    try:
+        null = posix.open("/dev/null", posix.O_RDWR)
+        for standard in (0, 1, 2):
+            posix.dup2(null, standard)
+        for descriptor in map(int, posix.listdir("/dev/fd")):
+            if descriptor in descriptors:
+                posix.set_inheritable(descriptor, True)
+            elif descriptor > 2:
+                posix.closerange(descriptor, descriptor + 1)
+        posix.chdir("/")
+        # The system's own folders come first, so that a project's `bin` cannot supply the `git` of our look-ups.
+        search = ["/usr/bin", "/bin", *(part for part in (_variable("PATH") or "").split(":") if part.startswith("/"))]
+        environment = {name: value for name in ("HOME", "LD_LIBRARY_PATH") if (value := _variable(name))}
+        environment |= {"SAYSO_HOME": home, "PATH": ":".join(search)}
+        command = [sys.executable, "-I", "-S", f"{_FOLDER}/worker.py", role, *map(str, descriptors)]
+        posix.execve(sys.executable, command, environment)
+    finally:
+        posix._exit(1)

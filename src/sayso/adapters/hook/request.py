@@ -1,0 +1,14 @@
+"""What one run of the hook sends to the gate."""
+
+from msgspec import Struct
+
+
+class Request(Struct, frozen=True):
+    """The fields in the order that `relay.main` sends them. After `seconds` the hook has stopped waiting."""
+
+    host: str
+    guard_only: bool
+    seconds: float
+    environment: dict[str, str]
+    project: str | None
+    payload: bytes

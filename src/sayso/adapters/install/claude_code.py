@@ -1,0 +1,41 @@
+"""Where Claude Code keeps its settings, and what Sayso puts there."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sayso.adapters.hook.command import shell_command
+from sayso.adapters.hook.relay import DEADLINE_SECONDS
+
+_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
+def settings_path(*, project: bool) -> Path:
+    if project:
+        # The command names this machine's paths, so it has no place in the file that a team shares.
+        return Path.cwd() / ".claude" / "settings.local.json"
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute() / "settings.json"
+
+
+def entries(*, guard_only: bool) -> dict[str, object]:
+    """Our hook for each event. Without a matcher, it sees every tool."""
+    command = shell_command("claude-code", guard_only=guard_only)
+    after = {"type": "command", "command": command, "timeout": 2 * DEADLINE_SECONDS}
+    # Versions that do not know `onFailure` run the call after any exit status but 2.
+    before = after | {"command": f"{command} || exit 2", "onFailure": "block"}
+    return {"PreToolUse": before, "PostToolUse": after, "PostToolUseFailure": after}
+
+
+def obstacles() -> Iterator[str]:
+    """Settings that would keep Claude Code from calling the hook, when it starts in the current folder."""
+    local = settings_path(project=True)
+    managed = [Path(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS]
+    for path in dict.fromkeys([settings_path(project=False), local.with_name("settings.json"), local, *managed]):
+        settings = None
+        with contextlib.suppress(OSError, ValueError, RecursionError):
+            settings = json.loads(path.read_bytes())
+        for switch in ("disableAllHooks", *(["allowManagedHooksOnly"] if path in managed else [])):
+            if isinstance(settings, dict) and settings.get(switch):
+                yield f'{path} sets "{switch}", so Claude Code will not call Sayso until that is removed.'
