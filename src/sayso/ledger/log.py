@@ -47,7 +47,7 @@ class Ledger:
         if digest != policy_digest(canonical) or canonical.decode(errors="replace").encode() != canonical:
             raise InvalidInput(f"a policy is kept as UTF-8 text under its own SHA-256, which {digest} is not")
         tx.execute(
-            "INSERT INTO policies (tenant, digest, canonical) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+            "INSERT INTO policies (tenant, digest, canonical) VALUES (?, ?, ?)",
             (self.tenant, digest, canonical),
         )
 
@@ -63,17 +63,17 @@ class Ledger:
         frontier, latest = self._signed_frontier(tx, signer)
         index = frontier.size
         hashes = b"".join(frontier.add(merkle.leaf_hash(body)))
+        self._last_signed = head = _sign(signer, frontier)
         time = entries.microseconds(header.time)
         tx.execute(
-            "INSERT INTO ledger (tenant, position, time, latest, hashes, body) VALUES (?, ?, ?, ?, ?, ?)",
-            (self.tenant, index, time, max(time, latest), hashes, body),
+            "INSERT INTO ledger (tenant, position, time, latest, hashes, root, body) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (self.tenant, index, time, max(time, latest), hashes, head.checkpoint.root, body),
         )
         if terms := header.terms:
             tx.execute(
                 "INSERT INTO ledger_terms (tenant, term, position) VALUES " + ", ".join(["(?, ?, ?)"] * len(terms)),
                 [value for term in terms for value in (self.tenant, term, index)],
             )
-        self._last_signed = head = _sign(signer, frontier)
         tx.execute("UPDATE checkpoints SET note = ? WHERE tenant = ?", (head.note, self.tenant))
         return index
 
@@ -145,12 +145,15 @@ class Ledger:
             frontier = merkle.Frontier(signed.size, [search.as_bytes(row[0])[-merkle.HASH_BYTES :] for row in rows])
             if len(rows) != len(peaks) or frontier.root() != signed.root:
                 raise VerificationError("the entries do not match the signed checkpoint")
+            latest = rows[-1][1] if rows else 0
+            if not isinstance(latest, int):
+                raise VerificationError("the time beside the last entry was changed")
         except VerificationError as error:
             raise StoreError(
                 f"the ledger is damaged, so nothing can be recorded: {error}. Run `sayso log verify`, then restore"
                 " a backup or move the store aside to start a new ledger"
             ) from error
-        return frontier, rows[-1][1] if rows else 0
+        return frontier, latest
 
     def _subtree(self, tx: Transaction, last: int, height: int) -> bytes:
         return self._column(tx, "hashes", last)[height * merkle.HASH_BYTES : (height + 1) * merkle.HASH_BYTES]

@@ -85,11 +85,21 @@ def open_note(note: str, key: VerifierKey) -> str:
 
 def open_checkpoint(note: str, key: VerifierKey) -> Checkpoint:
     """The checkpoint in a note that this key signed."""
-    match = re.fullmatch(r"([^\n]+)\n(0|[1-9][0-9]{0,18})\n([^\n]+)\n(?:[^\n]+\n)*", open_note(note, key))
+    checkpoint = _parse_checkpoint(open_note(note, key))
+    if checkpoint.origin != key.name:
+        raise VerificationError(f"the checkpoint is for the log {checkpoint.origin}, not {key.name}")
+    return checkpoint
+
+
+def claimed_size(note: str) -> int:
+    """The size that a checkpoint states, before there is a key to check it with."""
+    return _parse_checkpoint(note.rpartition("\n\n")[0] + "\n").size
+
+
+def _parse_checkpoint(text: str) -> Checkpoint:
+    match = re.fullmatch(r"([^\n]+)\n(0|[1-9][0-9]{0,18})\n([^\n]+)\n(?:[^\n]+\n)*", text)
     if not match or len(root := _from_base64(match[3])) != HASH_BYTES:
-        raise VerificationError("the signed note is not a checkpoint")
-    if match[1] != key.name:
-        raise VerificationError(f"the checkpoint is for the log {match[1]}, not {key.name}")
+        raise VerificationError("this is not a checkpoint; `sayso log checkpoint` prints one")
     return Checkpoint(match[1], int(match[2]), root)
 
 

@@ -1,6 +1,8 @@
 """Makes an agent's text fit to keep for ever: no secrets, no file contents, a bounded length, valid Unicode."""
 
 import json
+import re
+import shlex
 from collections.abc import Mapping
 from itertools import islice
 
@@ -20,6 +22,8 @@ _MOST_ITEMS = 30
 _MOST_DEPTH = 4
 _MOST_SECRETS = 50
 _SHORTEST_SECRET = 4
+# A shorter secret may be part of an innocent word, so it is removed only where it stands alone.
+_UNMISTAKABLE = 8
 
 
 class Scrubber:
@@ -47,7 +51,10 @@ class Scrubber:
 
     def _without_secrets(self, text: str) -> str:
         for secret in self._longest_first:
-            text = text.replace(secret, MARK)
+            if len(secret) >= _UNMISTAKABLE:
+                text = text.replace(secret, MARK)
+            elif secret in text:
+                text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MARK, text)
         return text
 
     def _note(self, secret: str) -> None:
@@ -69,12 +76,20 @@ class Scrubber:
             return "…"
         more = len(value) - _MOST_ITEMS
         if isinstance(value, Mapping):
+            name, secret = value.get("name", value.get("key")), value.get("value")
+            if isinstance(name, str) and isinstance(secret, str) and names_secret(name):
+                self._note(secret)
+                value = {**value, "value": MARK}
             items = islice(value.items(), _MOST_ITEMS)
-            fields = {identifier(str(name)): self._field(str(name), item, depth + 1) for name, item in items}
+            fields = {identifier(str(key)): self._field(str(key), item, depth + 1) for key, item in items}
             return fields | ({"…": f"{more} more"} if more > 0 else {})
-        if all(isinstance(item, str) for item in value):
-            self._learn(" ".join(value))  # In an argument vector, a secret and its option are separate items.
-        return [self._outline(item, depth + 1) for item in value[:_MOST_ITEMS]] + [f"… {more} more"] * (more > 0)
+        shown = list(value[:_MOST_ITEMS])
+        if all(isinstance(item, str) for item in shown):
+            # In an argument vector, a secret is given away by the items before it.
+            for secret in islice(credentials_in(shlex.join(shown)), _MOST_SECRETS):
+                self._note(secret)
+                shown = [item.removesuffix(secret) + MARK if item.endswith(secret) else item for item in shown]
+        return [self._outline(item, depth + 1) for item in shown] + [f"… {more} more"] * (more > 0)
 
     def _field(self, name: str, value: object, depth: int) -> object:
         if name in _CONTENTS:
@@ -82,6 +97,7 @@ class Scrubber:
         if value and (names_secret(name) or name.lower() in ("authorization", "cookie", "auth")):
             if isinstance(value, str):
                 self._note(value)
+                self._learn(f"{name}: {value}")
             return MARK
         return self._outline(value, depth)
 

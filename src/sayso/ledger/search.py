@@ -23,7 +23,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     before: int | None = None
 
 
-def size_of(tx: Transaction, tenant: str) -> int:
+def _size(tx: Transaction, tenant: str) -> int:
     """One more than the highest index in the store."""
     [(size,)] = tx.all("SELECT coalesce(max(position) + 1, 0) FROM ledger WHERE tenant = ?", (tenant,))
     return int(size)
@@ -59,13 +59,13 @@ def as_bytes(value: object) -> bytes:
 
 
 def _index_range(tx: Transaction, tenant: str, wanted: Filter) -> tuple[int, int]:
-    size = size_of(tx, tenant)
+    size = _size(tx, tenant)
 
     def latest(index: int) -> int:
         [(time,)] = tx.all(
             "SELECT latest FROM ledger WHERE tenant = ? AND position >= ? ORDER BY position LIMIT 1", (tenant, index)
         )
-        return int(time)
+        return time if isinstance(time, int) else 0  # Damage is for `verify` to report.
 
     start, end = 0, size
     if wanted.since is not None:

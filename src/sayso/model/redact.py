@@ -30,27 +30,25 @@ _TOKEN_HINTS = (
 )
 
 # One value, quoted or bare. A quote before a space closes an outer string: `grep "password=" file` has no value.
+# A value stops at a substitution, so that calling something a secret cannot hide a command.
 _VALUE = r"""(?P<secret>
       \\"(?:[^"\\\n]|\\(?!"))*+(?:\\")?
-    | (?:"(?![\s;|&)]|$)(?:[^"\\]|\\.)*+"? | \$?'(?![\s;|&)]|$)[^']*+'? | \$\{\{[^{}]*+\}\} | \{\{[^{}]*+\}\}
+    | (?:"(?![\s;|&)]|$)(?:(?!\$\()[^"\\`]|\\.)*+"? | \$?'(?![\s;|&)]|$)[^']*+'? | \$?\{\{[^{}]*+\}\}
         | \$\( | \\. | [^\s"'\\;&|<>()`])
-      (?:"(?![\s;|&),}\]]|$)[^"\s]*+" | '(?![\s;|&),}\]]|$)[^'\s]*+' | \\[^"\n] | (?<!["'(])[^\s"'\\;&|<>()`])*+
+      (?:"(?![;|&),}\]])[^"\s]*+" | '(?![;|&),}\]])[^'\s]*+' | \\[^"\n] | (?<!["'(])(?!\$\()[^\s"'\\;&|<>()`])*+
 )"""
+_JSON_SCALAR = r"(?P<secret>[^\s,}\];&|]++)"
+_YAML_SCALAR = r"[^\n;&|`$#]*[^\s;&|`$#]"
 
-
-def _option(programs: str, option: str) -> str:
-    """The value of an option that means a password only to these programs."""
-    return rf"(?x) (?<![\w-])(?:{programs})(?=\s) (?:[^\n;|&]|(?<=\\)\n){{0,300}}? \s(?:{option}) {_VALUE}"
-
-
+# Hints, and a pattern whose group `secret` is a credential.
 _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
     (_TOKEN_HINTS, _TOKEN),
     (
         ("private key",),
         r"(?s)(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=\s|\\[nr]|[A-Za-z0-9+/]{20})"
-        r"(?:(?!-----END ).)*+(?:-----END [A-Z0-9 ]{0,40}-----)?)",
+        r"(?:(?!-----END |\$\()[^;&|`])*+(?:-----END [A-Z0-9 ]{0,40}-----)?)",
     ),
-    (("://",), r"://[^\s/:@'\"]*+:(?P<secret>[^\s/'\"]+)@"),
+    (("://",), r"://[^\s/:@'\"]*+:(?!\d+[?#])(?P<secret>[^\s/'\"]+)@"),
     (("://",), r"https?://(?P<secret>[\w-]{20,}+)(?::[\w-]*+)?@"),
     (("sig", "key=", "code="), r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key|code)=(?P<secret>[^\s&#'\"]{12,})"),
     (
@@ -60,34 +58,43 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
     (
         ("authorization",),
         r"""(?ix) authorization \\?["']? \s{0,9}[:=]\s{0,9} \\?["']? (?:(?:bearer|basic|token|bot|apikey)[ ]++)?+
-            (?P<secret> (?:digest|oauth|aws4-[\w-]++)[ ][^\n']++ | \$\{\{[^{}]*+\}\} | [^\s'"\\]++ )""",
+            (?P<secret> (?:digest|oauth|aws4-[\w-]{1,30})[ ][^\n']++ | \$\{\{[^{}]*+\}\} | [^\s'"\\]++ )""",
     ),
-    (("bearer ",), r"(?i)\bbearer +(?=[a-z._~+/-]{0,40}\d)(?P<secret>[\w.~+/=-]{12,})"),
+    (("bearer ",), r"(?i)\bbearer ++(?=[a-z._~+/-]{0,40}\d)(?P<secret>[\w.~+/=-]{12,})"),
     (("cookie",), r"""(?i)\bcookie\\?["']?: *+\\?["']?(?P<secret>[^\s'"=:]++=[^\n'"]++)"""),
-    (("curl",), _option("curl", r"""(?:-b|--cookie)[ =]*+(?=["']?[\w.-]++=)""")),
     (
         (" -u", "-user", "curl", " -a ", "--auth"),
-        r"""(?x) (?:\s-[uU]|\s--(?:proxy-)?user|\s--auth|\bcurl\ -[a-zA-Z]{1,6}u|\bhttps?\ -a) [ =]*+
-            (?:(?P<quote>["'])|(?![+%])) (?!\d++:\d++\b|root:root\b) [\w.@${}\\-]*+ :(?!//)
-            (?P<secret>(?(quote)[^"'\n]++|(?:"[^"\n]*+"|'[^'\n]*+'|[^\s;&|"'])++))""",
+        # The first branch steps over programs to which `-u a:b` is an owner or a place.
+        r"""(?x) \b(?:docker|podman|rsync|git)\ (?:(?!curl)[^\n;|&'"]){0,60}? (?<=\ )(?:-u|--user)\b
+            | (?:\s-[uU]|\s--(?:proxy-)?user|\s--auth|\bcurl\ -[a-zA-Z]{1,6}u|\bhttps?\ -a) [ =]*+
+            (?P<quote>["'])? (?!\d++:\d++\b) [\w.@${}\\-]*+ :(?!//)
+            (?P<secret>(?(quote)[^"'\n]++|(?:"[^"\s]*+"|'[^'\s]*+'|[^\s;&|"'])++))""",
     ),
-    (("mysql", "mariadb"), _option(r"mysql\w{0,12}|mariadb[\w-]{0,12}", r"-p(?=\S)")),
     (("sshpass",), rf"(?x) \bsshpass\ ++-p\ *+ {_VALUE}"),
-    (("login", "mongo"), _option(r"(?:docker|podman|az|oc|registry)\ login|mongo\w{0,8}", r"-p\ *+")),
-    (("redis-cli",), _option("redis-cli", r"-a\ ++")),
-    (("sqlcmd", "zip"), _option("sqlcmd|zip|unzip", r"-P\ *+")),
-    (("openssl",), _option("openssl", r"-pass(?:in|out|word)?\ ++pass:|-k\ ++")),
-    (("secret",), _option(r"secret\ set", r"(?:-b|--body)[ =]++")),
-    (("identified", "password"), r"(?i)\b(?:identified by|password) +(?P<secret>'[^'\s][^'\n]*+')"),
+    (("identified", "password"), r"(?i)\b(?:identified by|password) ++(?P<secret>'[^'\s][^'\n]*+')"),
     (("machine ",), r"\bmachine \S{1,200}\s+login \S{1,200}\s+password (?P<secret>[^\s'\"]+)"),
 )
 
+# Options that take a credential only when given to these programs.
+_OPTIONS: tuple[tuple[tuple[str, ...], str], ...] = (
+    (("mysql", "mariadb"), r"-p(?=\S)"),
+    (("mongo", "docker login", "podman login", "registry login", "az login", "oc login"), r"-p\ *+"),
+    (("redis-cli",), r"-a\ ++"),
+    (("sqlcmd", "zip", "unzip"), r"-P\ *+"),
+    (("openssl",), r"-pass(?:in|out|word)?\ ++pass:|-k\ ++"),
+    (("secret set",), r"(?:-b|--body)[ =]++"),
+    (("curl",), r"""(?:-b|--cookie)[ =]*+(?=["']?[\w.-]++=)"""),
+)
+_ARGUMENTS = r"""(?: '[^']*+' | "(?:[^"\\]|\\.)*+" | \\[\s\S] | [^\n;|&'"] )*+"""
+
 # A name, then what joins it to a value: `NAME=`, `"name": `, `--name `, `config set name `.
-_NAMED = r"""(?x) (?<![\w.-]) (?P<setter>(?:set|config)\ ++(?=[\w.-]++\ ++[^\s=]))? (?P<name>[\w.-]++)
-    (?: \\?["']?\]? (?:\ *+:?=(?![=~>])(?:(?<=\ =)\ ++)? | (?P<colon>:)(?:\ ++|(?=\\?["']))) | (?P<space>\ ++) )"""
+_NAMED = r"""(?x) (?P<indent>(?<![^\n])[ \t]*+(?:-\ )?)? (?<![\w.-])
+    (?:(?P<setter>set|config(?!\ set\ ))\ ++(?:[^\s:]{0,200}:)?(?=[\w.-]++\ ++[^\s=]))? (?P<name>[\w.-]++)
+    (?: (?P<quote>\\?["'])?\]? (?:\ *+:?=(?![=~>])(?:(?<=\ =)\ ++)? | (?P<colon>:)(?!:)\ *+) | (?P<space>\ ++) )"""
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "_pat")
 _SECRET_WORDS = ("password", "passwd", "passphrase", "secret", "token", "apikey", "credential", "credentials")
 _SECRET_ENDINGS = frozenset({"pass", "pwd", "auth", "pat"})
+_BARE = frozenset({"PASS", "Pwd", "_auth", "--pass"})
 _KEY_KINDS = frozenset(
     {"api", "access", "account", "app", "auth", "client", "encryption", "license", "master", "private", "signing"}
 )
@@ -98,7 +105,8 @@ _ABOUT = frozenset(
     | {"count", "limit", "length", "size", "ttl", "expiry", "timeout", "policy", "required", "enabled", "prompt"}
 )
 _NOT_A_SECRET = r"""(?x)
-      (?:[\w.-]{1,40}=)? (?:\$[A-Za-z_]\w* | \$\d | \$\{\w+\}) | \$\(.* | `.* | \$?\{\{.* | <[\w -]+> | \*+ | [{\[|].?
+      (?:[\w.-]{1,40}=)? (?:\$[A-Za-z_]\w* | \$\d | \$\{\w+(?::?[-?])?\})
+    | \$\(.* | `.* | \$?\{\{.* | <[\w -]+> | \*+ | [{\[|].?
     | \[redacted\].* | (?i:true|false|null|none|yes|no|str|string) | os\.(?:environ|getenv).* | process\.env\..*
     | (?:~|\.\.?|\$\{?\w+\}?)/.* | /(?:dev|etc|home|mnt|opt|root|run|srv|tmp|usr|var|Users)/.*
 """
@@ -130,11 +138,11 @@ def names_secret(name: str) -> bool:
     words = [word.lower() for word in _compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(name)]
     if not words or words[-1] in _ABOUT or words[0] in ("no", "ask"):
         return False
-    if words[-1].endswith(_SECRET_WORDS) or (words[-1] in _SECRET_ENDINGS and (len(words) > 1 or name == "_auth")):
+    if words[-1].endswith(_SECRET_WORDS) or (words[-1] in _SECRET_ENDINGS and (len(words) > 1 or name in _BARE)):
         return True
     if words[-1] == "key" and len(words) > 1:
         return words[-2] in _KEY_KINDS or "secret" in words or (name.isupper() and words[-2] not in _PUBLIC_KEY_KINDS)
-    return name.isupper() and (name == "PASS" or any(word in _SECRET_WORDS for word in words))
+    return name.isupper() and any(word in _SECRET_WORDS for word in words)
 
 
 @functools.cache
@@ -145,33 +153,61 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def _spans(text: str) -> Iterator[_Span]:
     lowered = text.lower()
     for hints, pattern in _SHAPES:
-        if any(hint in lowered for hint in hints):
+        if any(map(lowered.__contains__, hints)):
             for match in _compiled(pattern).finditer(text):
                 yield from _literal(match)
-    if any(hint in lowered for hint in _NAME_HINTS):
+    for programs, option in _OPTIONS:
+        if any(map(text.__contains__, programs)):
+            yield from _option_values(text, programs, option)
+    if any(map(lowered.__contains__, _NAME_HINTS)):
         yield from _named_values(text)
+
+
+def _option_values(text: str, programs: tuple[str, ...], option: str) -> Iterator[_Span]:
+    names = "|".join(map(re.escape, programs))
+    for command in _compiled(rf"(?x) (?<![\w-])(?:{names})[\w-]*+(?=\s) {_ARGUMENTS}").finditer(text):
+        position = command.start()
+        while flag := _compiled(rf"(?x) \s(?:{option})").search(text, position, command.end()):
+            position = flag.end()
+            if value := _compiled("(?x)" + _VALUE).match(text, position, command.end()):
+                position = value.end()
+                yield from _literal(value)
 
 
 def _named_values(text: str) -> Iterator[_Span]:
     position = 0
     while named := _compiled(_NAMED).search(text, position):
         position = named.end()
-        name = named["name"]
-        if named["space"] and (text.startswith("-", position) or not (name.startswith("-") or named["setter"])):
+        if not _takes_secret(named):
             continue
-        if names_secret(name) and (value := _compiled("(?x)" + _VALUE).match(text, position)):
+        in_json = named["quote"] and named["colon"] and not text.startswith(("'", '"', "\\"), position)
+        if value := _compiled(_JSON_SCALAR if in_json else "(?x)" + _VALUE).match(text, position):
             position = value.end()
-            yield from _literal(value)
+            in_yaml = named["indent"] is not None and named["colon"] and not in_json
+            for start, end in _literal(value):
+                if in_yaml and end == position and (rest := _compiled(_YAML_SCALAR).match(text, position)):
+                    position = end = rest.end()
+                yield start, end
+
+
+def _takes_secret(named: re.Match[str]) -> bool:
+    name, text, after = named["name"], named.string, named.end()
+    if named["space"] and (text.startswith("-", after) or not (name.startswith("-") or named["setter"])):
+        return False
+    # Only a header goes without a space or quote after its colon. `token:latest` is an image.
+    if named["colon"] and text[after - 1] == ":" and not named["quote"] and not name.lower().startswith("x-"):
+        return False
+    # "PASS: all is well" is a test's report.
+    return names_secret(name) and not (named["colon"] and name in _BARE and not named["quote"])
 
 
 def _literal(match: re.Match[str]) -> Iterator[_Span]:
     """The span of a value without its quotes, unless it only refers to a secret kept elsewhere."""
-    value = match["secret"]
-    start, end = match.span("secret")
-    for quote in ('\\"', '"', "'"):
-        if value.startswith(quote):
-            start += len(quote)
-            end -= len(quote) if value.endswith(quote) else 0
-            break
-    if start < end and not _compiled(_NOT_A_SECRET).fullmatch(match.string, start, end):
-        yield start, end
+    value = match["secret"] or ""
+    quote = next((quote for quote in ('\\"', '"', "'") if value.startswith(quote)), "")
+    inner = value.removeprefix(quote).removesuffix(quote)
+    # Single quotes stop expansion, so '$ecret' is a password. '$NAME' is meant for a shell further on.
+    unexpanded = quote == "'" and inner.startswith("$") and inner[1:].isalnum() and not inner.isupper()
+    if inner and (unexpanded or not _compiled(_NOT_A_SECRET).fullmatch(inner)):
+        start = match.start("secret") + len(quote)
+        yield start, start + len(inner)

@@ -48,6 +48,7 @@ class _Transaction:
         self._writes = writes
         self._streams: list[sqlite3.Cursor] = []
         self._ended = False
+        self._process = os.getpid()
 
     def execute(self, sql: str, params: Params = ()) -> int:
         if not self._writes:
@@ -87,7 +88,7 @@ class _Transaction:
 
     def _check_open(self) -> None:
         # SQLite rolls back by itself on some errors. Later statements would then commit one by one.
-        if self._ended or not self._connection.in_transaction:
+        if self._ended or not self._connection.in_transaction or os.getpid() != self._process:
             raise StoreError(f"this transaction on {self._path} has ended; start a new one")
 
     @contextmanager

@@ -19,7 +19,8 @@ def create(tx: Transaction, tenant: str) -> None:
 def signing_key(tx: Transaction, tenant: str) -> tuple[str, bytes]:
     """The name of the tenant's log, and the Ed25519 seed that signs it now."""
     row = tx.one(
-        "SELECT origin, seed FROM tenants JOIN signing_keys USING (tenant) WHERE tenant = ? ORDER BY serial DESC LIMIT 1",
+        "SELECT origin, seed FROM tenants JOIN signing_keys USING (tenant) WHERE tenant = ?"
+        " ORDER BY serial DESC LIMIT 1",
         (tenant,),
     )
     if row is None or not isinstance(row[1], bytes) or len(row[1]) != 32:

@@ -18,6 +18,7 @@ CREATE TABLE checkpoints (
 ) WITHOUT ROWID;
 
 -- `hashes` is the leaf hash, then the root of each complete subtree that ends at this entry.
+-- `root` is the whole tree's root once this entry was added, which shows where damage begins.
 -- `time` is in microseconds. `latest` is the highest `time` so far, which stays sorted when the clock does not.
 CREATE TABLE ledger (
     tenant TEXT NOT NULL REFERENCES tenants,
@@ -25,6 +26,7 @@ CREATE TABLE ledger (
     time INTEGER NOT NULL,
     latest INTEGER NOT NULL,
     hashes BLOB NOT NULL,
+    root BLOB NOT NULL,
     body BLOB NOT NULL,
     PRIMARY KEY (tenant, position)
 );
@@ -62,6 +64,11 @@ BEGIN SELECT RAISE(ABORT, 'the ledger is append-only: search terms cannot be cha
 
 CREATE TRIGGER ledger_terms_no_delete BEFORE DELETE ON ledger_terms
 BEGIN SELECT RAISE(ABORT, 'the ledger is append-only: search terms cannot be deleted'); END;
+
+CREATE TRIGGER policies_no_replace BEFORE INSERT ON policies
+WHEN EXISTS (SELECT 1 FROM policies WHERE tenant = NEW.tenant AND digest = NEW.digest)
+    OR EXISTS (SELECT 1 FROM policies WHERE rowid = NEW.rowid)
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only: recorded policies cannot be replaced'); END;
 
 CREATE TRIGGER policies_no_update BEFORE UPDATE ON policies
 BEGIN SELECT RAISE(ABORT, 'the ledger is append-only: recorded policies cannot be changed'); END;

@@ -1,0 +1,112 @@
+"""`sayso log`: list and show what the gate recorded."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+from click.core import ParameterSource
+from msgspec.structs import replace
+
+from sayso.cli import log_evidence, log_view
+from sayso.ledger import entries
+from sayso.ledger.log import Ledger
+from sayso.ledger.notes import to_base64
+from sayso.ledger.search import Filter
+from sayso.model.errors import InvalidInput
+from sayso.store.database import open_store, store_exists
+
+_EMPTY = "Nothing is recorded yet. Run `sayso install claude-code`, and your agent's calls will appear here."
+_PAGE = 500
+_INDEX = click.IntRange(0, 2**63 - 2)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
+            return datetime.now(UTC) - timedelta(seconds=float(ago[1]) * _SECONDS[ago[2]])
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("use a time such as 2026-03-01 or 2026-03-01T09:30Z, or an age such as 2h") from None
+
+
+@click.group(
+    invoke_without_command=True,
+    commands=[log_evidence.checkpoint, log_evidence.export, log_evidence.key, log_evidence.verify],
+)
+@click.option("--verdict", type=click.Choice(["allow", "ask", "deny"]), help="Only decisions with this verdict.")
+@click.option("--rule", metavar="NAME", help="Only decisions that give this rule as a reason.")
+@click.option("--session", metavar="ID", help="Only this agent session.")
+@click.option("--since", metavar="TIME", callback=_moment, help="From an ISO time, or an age: 30m, 2h, 7d.")
+@click.option("--until", metavar="TIME", callback=_moment, help="Before an ISO time or an age.")
+@click.option("--before", metavar="INDEX", type=_INDEX, help="Only entries older than this one: the next page.")
+@click.option("-n", "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Entries to list.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@click.pass_context
+def log(context: click.Context, /, limit: int, as_json: bool, **filters: Any) -> None:
+    """List what the gate decided and what then ran, newest first.
+
+    \b
+    Example:
+      sayso log --verdict deny --since 2h
+    """
+    if context.invoked_subcommand is not None:
+        if any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in context.params):
+            raise click.UsageError(f"these options are for listing; `{context.invoked_subcommand}` takes its own")
+        return
+    wanted = Filter(**filters)
+    last = None
+    for count, (index, body) in enumerate(_matching(wanted)):
+        if count == limit:
+            click.echo(f"There is more: add --before {last}, or raise --limit.", err=True)
+            return
+        click.echo(_as_json(index, body) if as_json else log_view.line(index, body))
+        last = index
+    if last is None and not as_json:
+        click.echo(_EMPTY if wanted == Filter() else "No entry matches. `sayso log` lists them all.", err=True)
+
+
+@log.command()
+@click.argument("index", type=_INDEX)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def show(index: int, as_json: bool) -> None:
+    """Show one entry, what then ran, and its inclusion proof.
+
+    \b
+    Example:
+      sayso log show 12
+    """
+    if not store_exists():
+        raise InvalidInput(f"there is no entry {index}. {_EMPTY}")
+    with closing(open_store()) as store:
+        ledger = Ledger(store)
+        shown = ledger.inclusion(index)
+        then = [ledger.inclusion(later) for later, _ in reversed(ledger.find(Filter(receipt=index), _PAGE))]
+    if not as_json:
+        click.echo(log_view.page(shown, then))
+        return
+    proof = {"proof": list(map(to_base64, shown.proof)), "checkpoint": shown.head.note, "key": str(shown.head.key)}
+    later = ",".join(_as_json(entry.index, entry.body) for entry in then)
+    click.echo(f'{_as_json(index, shown.body)[:-1]},"then":[{later}],{json.dumps(proof, separators=(",", ":"))[1:]}')
+
+
+def _matching(wanted: Filter) -> Iterator[tuple[int, bytes]]:
+    if not store_exists():
+        return
+    with closing(open_store()) as store:
+        # Page by page, so that a slow reader of our output holds no snapshot open.
+        while page := Ledger(store).find(wanted, _PAGE):
+            yield from page
+            wanted = replace(wanted, before=page[-1][0])
+
+
+def _as_json(index: int, body: bytes) -> str:
+    """The entry goes out as stored, so that it can be hashed."""
+    entry = "null" if entries.header_of(body) is None else body.decode(errors="replace")
+    return f'{{"index":{index},"entry":{entry}}}'

@@ -1,0 +1,214 @@
+"""`sayso log export|verify|checkpoint|key`: taking the ledger elsewhere, and checking it."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+import click
+
+from sayso.ledger.audit import Fault, Pins, Progress, Verified
+from sayso.ledger.export import looks_like_export, verify_export, write_export
+from sayso.ledger.log import Ledger
+from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, to_base64
+from sayso.ledger.stored import verify_store
+from sayso.model.errors import InvalidInput, StoreError, VerificationError
+from sayso.model.text import decode, visible
+from sayso.store.database import open_store, store_exists
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_PIN_BYTES = 1_000_000
+
+
+@click.command()
+@click.argument("file")
+def export(file: str) -> None:
+    """Write the whole ledger to FILE, or - for standard output.
+
+    An export is JSON Lines, closed by its signed checkpoint. Anyone can verify it without the store.
+
+    \b
+    Example:
+      sayso log export audit.jsonl
+    """
+    with _existing_ledger() as ledger, _progress("Exporting") as progress:
+        if file == "-":
+            write_export(ledger, sys.stdout.buffer, progress)
+            return
+        with _file_errors("write", file), _replacing(file) as out:
+            written = write_export(ledger, out, progress)
+    click.echo(f"Exported {_count(written.size)} to {visible(file)}.", err=True)
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--key", metavar="KEY", help="The verifier key that must have signed it, or a file that holds the key.")
+@click.option("--checkpoint", metavar="FILE", help="An earlier checkpoint that it must continue.")
+@_json_option
+def verify(file: str | None, key: str | None, checkpoint: str | None, as_json: bool) -> None:
+    """Check the store, or the export in FILE (- for standard input).
+
+    Exits 1 and names the first entry that was changed, dropped, reordered or truncated.
+
+    \b
+    Example:
+      sayso log verify audit.jsonl --key sayso.pub --checkpoint monday.txt
+    """
+    pins = Pins(None if key is None else _pinned_key(key), None if checkpoint is None else _pinned_note(checkpoint))
+    try:
+        verified = _verify(file, pins)
+    except VerificationError as error:
+        if not as_json:
+            raise
+        index = error.index if isinstance(error, Fault) else None
+        click.echo(
+            json.dumps({"verified": False, "index": index, "error": {"code": error.code, "message": str(error)}})
+        )
+        sys.exit(1)
+    if as_json:
+        continues = None if verified.continues is None else verified.continues.size
+        trust = {"key": str(verified.key), "key_pinned": verified.key_pinned, "continues": continues}
+        click.echo(json.dumps({"verified": True, **_fields(verified.checkpoint), **trust}))
+    else:
+        click.echo("\n".join(_report(verified)))
+
+
+@click.command()
+@_json_option
+def checkpoint(as_json: bool) -> None:
+    """Print the current signed checkpoint, to keep elsewhere.
+
+    A copy that the agent cannot reach exposes any later rewriting or truncation of the entries it covers.
+
+    \b
+    Example:
+      sayso log checkpoint > monday.txt
+    """
+    with _existing_ledger() as ledger:
+        head = ledger.head()
+    if as_json:
+        click.echo(json.dumps({**_fields(head.checkpoint), "checkpoint": head.note, "key": str(head.key)}))
+    else:
+        click.echo(head.note.encode(), nl=False)  # A note is UTF-8 whatever the locale.
+
+
+@click.command()
+@_json_option
+def key(as_json: bool) -> None:
+    """Print the public key that checks this ledger.
+
+    \b
+    Example:
+      sayso log key > sayso.pub
+    """
+    with closing(open_store()) as store:
+        text = str(Ledger(store).key())
+    click.echo(json.dumps({"key": text}) if as_json else text)
+
+
+def _verify(file: str | None, pins: Pins) -> Verified:
+    with _progress("Verifying") as progress:
+        if file is None:
+            with _existing_ledger() as ledger:
+                return verify_store(ledger, pins, progress)
+        with _file_errors("read", file), click.open_file(file, "rb") as source:
+            return verify_export(source, pins, progress)
+
+
+def _report(verified: Verified) -> Iterator[str]:
+    yield f"Verified {_count(verified.checkpoint.size)}, signed by {verified.key}"
+    if verified.key_pinned:
+        yield "That is the pinned key."
+    else:
+        yield "The key was not pinned: it came with the ledger, and anyone can sign with a new one. Pin it with --key."
+    if verified.continues is not None:
+        yield f"The ledger continues the pinned checkpoint of {_count(verified.continues.size)}."
+    else:
+        yield "No checkpoint was pinned: an older copy, or a rewrite by the key's holder, would pass. Use --checkpoint."
+
+
+def _fields(checkpoint: Checkpoint) -> dict[str, str | int]:
+    return {"origin": checkpoint.origin, "size": checkpoint.size, "root": to_base64(checkpoint.root)}
+
+
+def _count(size: int) -> str:
+    return "1 entry" if size == 1 else f"{size:,} entries"
+
+
+def _pinned_key(given: str) -> VerifierKey:
+    return VerifierKey.parse(_read_pin(given) if os.path.exists(given) or "+" not in given else given)
+
+
+def _pinned_note(path: str) -> str:
+    note = _read_pin(path).strip() + "\n"
+    try:
+        claimed_size(note)
+    except VerificationError as error:
+        raise InvalidInput(f"{path}: {error}") from error
+    return note
+
+
+def _read_pin(path: str) -> str:
+    with _file_errors("read", path), open(path, "rb") as file:
+        return decode(file.read(_PIN_BYTES), path)
+
+
+@contextmanager
+def _existing_ledger() -> Iterator[Ledger]:
+    if not store_exists():
+        raise StoreError("there is no ledger: nothing is recorded yet, or the store was removed; check SAYSO_HOME")
+    with closing(open_store()) as store:
+        yield Ledger(store)
+
+
+@contextmanager
+def _file_errors(verb: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"cannot {verb} {path}: {error.strerror}") from error
+
+
+@contextmanager
+def _replacing(file: str) -> Iterator[IO[bytes]]:
+    """A private file that takes this name only once it is whole and on disk."""
+    target = Path(os.path.realpath(file))
+    if target.exists() and not _replaceable(target):
+        raise InvalidInput(f"{file} exists and is not an export; choose another name, or - for standard output")
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".sayso-export-")
+    try:
+        with open(descriptor, "wb") as out:
+            yield out
+            out.flush()
+            os.fsync(descriptor)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _replaceable(target: Path) -> bool:
+    # The store's own files are not even opened: closing one would drop SQLite's locks on it.
+    if not target.is_file() or target.name.endswith((".db", "-wal", "-shm")):
+        return False
+    with target.open("rb") as file:
+        start = file.read(20)
+    return not start or looks_like_export(start)
+
+
+@contextmanager
+def _progress(doing: str) -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+
+    def show(done: int, total: int | None) -> None:
+        click.echo(f"\r{doing}: {done:,}{f' of {total:,}' if total else ''} entries", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        click.echo("\r\x1b[K", nl=False, err=True)

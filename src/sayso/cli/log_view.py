@@ -1,0 +1,121 @@
+"""Ledger entries as text for people. Everything recorded passes through `visible`."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import click
+
+from sayso.ledger import entries
+from sayso.ledger.entries import Ran, Receipt
+from sayso.ledger.log import Inclusion
+from sayso.ledger.notes import to_base64
+from sayso.model.effect import Effect
+from sayso.model.text import visible
+
+_COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
+_LABEL_WIDTH = 11
+
+_Field = tuple[str, str | None]
+
+
+def line(index: int, body: bytes) -> str:
+    """An entry in one line, which on a terminal is cut to fit."""
+    header = entries.header_of(body)
+    if header is None:
+        return f"{index:>6}  unreadable; run `sayso log verify`"
+    note = ""
+    match entries.decode(body):
+        case Receipt() as receipt:
+            word, text = str(receipt.verdict), receipt.summary
+            if receipt.verdict != "allow" and receipt.reasons:
+                note = f"  [{', '.join(dict.fromkeys(reason.rule for reason in receipt.reasons))}]"
+        case Ran() as ran:
+            word, text = "ran" if ran.succeeded else "failed", ran.summary
+            note = "  [no decision recorded]" if ran.receipt is None else f"  [after {ran.receipt}]"
+        case None:
+            word, text = header.type, body.decode(errors="replace")
+    start, word, text, note = (
+        f"{index:>6}  {_local(header.time)}  ",
+        f"{visible(word):<6}",
+        visible(text),
+        visible(note),
+    )
+    room = max(shutil.get_terminal_size().columns - len(start + word + note) - 2, 30)
+    if sys.stdout.isatty() and len(text) > room:
+        text = text[: room - 1] + "…"
+    return f"{start}{click.style(word, fg=_COLOURS.get(word.strip()))}  {text}{click.style(note, dim=True)}"
+
+
+def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
+    """An entry in full, with the entries that refer to it and its proof."""
+    fields: list[_Field] = [("Entry", str(shown.index))]
+    match entries.decode(shown.body):
+        case Receipt() as receipt:
+            fields += _receipt_fields(receipt)
+            fields.append(("Then", "\n".join(_sequel(receipt, later) for later in then) or "no run was reported"))
+        case Ran() as ran:
+            fields += _ran_fields(ran)
+        case None:
+            fields.append(("Content", shown.body.decode(errors="replace")))
+    checkpoint = shown.head.checkpoint
+    proved = f"included in {checkpoint.origin} at size {checkpoint.size}, root {to_base64(checkpoint.root)}"
+    fields.append(("Proof", "\n".join([proved, *map(to_base64, shown.proof)])))
+    return "\n".join(
+        click.style(label.ljust(_LABEL_WIDTH), bold=True)
+        + visible(text, keep="\n").replace("\n", "\n" + " " * _LABEL_WIDTH)
+        for label, text in fields
+        if text
+    )
+
+
+def _receipt_fields(receipt: Receipt) -> Iterator[_Field]:
+    yield from _action_fields(receipt)
+    yield "Verdict", f"{receipt.verdict}, score {receipt.score}"
+    yield "Reasons", "\n".join(visible(f"{each.weight:+4} {each.rule}: {each.message}") for each in receipt.reasons)
+    yield "Authority", ", ".join(receipt.authority)
+    yield "Lapsed", ", ".join(receipt.lapsed)
+    yield "Effects", "\n".join(map(_effect, receipt.effects))
+    yield "Policy", receipt.policy
+    yield "Engine", receipt.engine
+
+
+def _ran_fields(ran: Ran) -> Iterator[_Field]:
+    yield from _action_fields(ran)
+    yield "Outcome", _outcome(ran)
+    yield "Decision", "none recorded" if ran.receipt is None else f"entry {ran.receipt}"
+
+
+def _action_fields(entry: Receipt | Ran) -> Iterator[_Field]:
+    yield "Time", _local(entry.time)
+    yield "Action", entry.summary
+    yield "Digest", entry.action
+    yield "Directory", entry.cwd
+    yield "Host", entry.host
+    yield "Session", entry.session
+    yield "Call", entry.call
+
+
+def _effect(effect: Effect) -> str:
+    traits = [effect.kind, effect.scope, effect.reversibility, *effect.tags]
+    if effect.sensitivity != "none":
+        traits.append(f"{effect.sensitivity} sensitivity")
+    what = " ".join(filter(None, [effect.operation, effect.target]))
+    return visible(f"{what} ({', '.join(traits)})" + (f": {effect.detail}" if effect.detail else ""))
+
+
+def _sequel(receipt: Receipt, later: Inclusion) -> str:
+    entry = entries.decode(later.body)
+    if not isinstance(entry, Ran):
+        return f"see entry {later.index}"
+    drift = "" if entry.action == receipt.action else f", but not as decided: {visible(entry.summary)}"
+    return f"{_outcome(entry)} at {_local(entry.time)} (entry {later.index}){drift}"
+
+
+def _outcome(ran: Ran) -> str:
+    return "ran" if ran.succeeded else "ran and failed"
+
+
+def _local(time: datetime) -> str:
+    return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,115 @@
+"""What must hold of a ledger, whether it is read from a store or from an export."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from sayso.ledger import entries, merkle
+from sayso.ledger.log import policy_digest
+from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, open_checkpoint
+from sayso.model.errors import VerificationError
+
+# Told now and then how many entries are done, and how many there are if that is known.
+Progress = Callable[[int, int | None], None]
+
+
+class Pins(Struct, frozen=True):
+    """What the verifier knows from elsewhere: the log's key, and the signed note of an earlier checkpoint."""
+
+    key: VerifierKey | None = None
+    checkpoint: str | None = None
+
+
+class Verified(Struct, frozen=True):
+    """A ledger that verified. `continues` is the pinned checkpoint, which it was shown to extend."""
+
+    checkpoint: Checkpoint
+    key: VerifierKey
+    key_pinned: bool
+    continues: Checkpoint | None
+
+
+class Fault(VerificationError):
+    """Damage that begins at a known entry."""
+
+    def __init__(self, index: int, what: str) -> None:
+        super().__init__(f"entry {index} {what}")
+        self.index = index
+
+
+class Audit:
+    """Rebuilds the tree one entry at a time, in memory that grows with the logarithm of its size."""
+
+    def __init__(self, pins: Pins, progress: Progress | None = None, total: int | None = None) -> None:
+        self._pins = pins
+        self._progress = progress
+        self._total = total
+        self._tree = merkle.Frontier()
+        self._pinned_size = None if pins.checkpoint is None else claimed_size(pins.checkpoint)
+        self._root_at_pin = merkle.EMPTY_ROOT
+        self.policies: set[str] = set()
+
+    @property
+    def size(self) -> int:
+        """The number of entries accepted, and so the index of the next."""
+        return self._tree.size
+
+    def add_policy(self, digest: str, canonical: bytes) -> None:
+        """Accept a policy whose text has the digest it is filed under."""
+        if policy_digest(canonical) != digest:
+            raise Fault(self.size, f"was decided under the policy {digest}, whose text was changed")
+        self.policies.add(digest)
+
+    def add_entry(self, body: bytes, header: entries.Header | None, root: bytes) -> list[bytes]:
+        """Accept the next entry, given the root recorded beside it. Returns the subtrees that it completes."""
+        index = self.size
+        completed = self._tree.add(merkle.leaf_hash(body))
+        if self._tree.root() != root:
+            raise Fault(index, "was changed, or another was put in its place")
+        if header is None:
+            raise Fault(index, "is not a ledger entry: it needs a type and a time")
+        if header.policy is not None and header.policy not in self.policies:
+            raise Fault(index, f"was decided under the policy {header.policy}, which was dropped")
+        if self.size == self._pinned_size:
+            self._root_at_pin = root
+        if self._progress is not None and self.size % 1000 == 0:
+            self._progress(self.size, self._total)
+        return completed
+
+    def close(self, note: str, claimed_key: VerifierKey) -> Verified:
+        """Raise unless the entries accepted are exactly the ones that this note signs, and agree with the pins."""
+        if self._pins.key not in (None, claimed_key):
+            raise VerificationError(f"the ledger is signed by {claimed_key}, not by the pinned key {self._pins.key}")
+        checkpoint = open_checkpoint(note, claimed_key)
+        self._check_reaches(checkpoint, "its")
+        if self.size > checkpoint.size:
+            raise Fault(checkpoint.size, f"was added: the signed checkpoint covers only {checkpoint.size} entries")
+        if self._tree.root() != checkpoint.root:
+            raise VerificationError(
+                "the entries do not match the signed checkpoint. The roots beside them were rewritten too, so only"
+                " a comparison with another copy can show where the change begins"
+            )
+        return Verified(checkpoint, claimed_key, self._pins.key is not None, self._continued(claimed_key))
+
+    def _continued(self, key: VerifierKey) -> Checkpoint | None:
+        if self._pins.checkpoint is None:
+            return None
+        try:
+            earlier = open_checkpoint(self._pins.checkpoint, key)
+        except VerificationError as error:
+            raise VerificationError(f"the pinned checkpoint does not belong to this ledger: {error}") from error
+        self._check_reaches(earlier, "the pinned")
+        if self._root_at_pin != earlier.root:
+            raise VerificationError(
+                f"the first {earlier.size} entries are not the ones that the pinned checkpoint signed:"
+                " the ledger was rewritten and signed again"
+            )
+        return earlier
+
+    def _check_reaches(self, checkpoint: Checkpoint, whose: str) -> None:
+        if self.size < checkpoint.size:
+            raise Fault(
+                self.size,
+                f"is missing: the ledger was truncated to {self.size} of the {checkpoint.size} entries"
+                f" that {whose} checkpoint signed",
+            )

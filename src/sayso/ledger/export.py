@@ -1,0 +1,120 @@
+"""The export format: JSON Lines, closed by the signed checkpoint. docs/ledger.md specifies it."""
+
+import base64
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sayso.ledger import entries
+from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
+from sayso.ledger.log import Ledger
+from sayso.ledger.notes import Checkpoint, VerifierKey, to_base64
+from sayso.ledger.stored import walk
+from sayso.model.errors import InvalidInput, VerificationError
+from sayso.model.text import encoding_of
+
+# An entry is cut out of its line, not parsed and encoded again. The root is canonical base64 of 32 bytes.
+_ENTRY_LINE = re.compile(
+    rb'\{"index":(0|[1-9][0-9]{0,18}),"entry":(.*),"root":"([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)"\}'
+)
+_OPENINGS = (b'{"policy":', b'{"index":', b'{"checkpoint":')
+_Line = TypeVar("_Line", bound=Struct)
+
+
+class _PolicyLine(Struct, forbid_unknown_fields=True):
+    policy: str
+    text: str
+
+
+class _ClosingLine(Struct, forbid_unknown_fields=True):
+    checkpoint: str
+    key: str
+
+
+def write_export(ledger: Ledger, out: IO[bytes], progress: Progress | None = None) -> Checkpoint:
+    """Write one snapshot of the ledger. A damaged ledger raises before the closing line is written."""
+    with ledger.store.read() as tx:
+        head = ledger.head_in(tx)
+        audit = Audit(Pins(), progress, head.checkpoint.size)
+        for entry in walk(tx, ledger.tenant, audit):
+            if entry.new_policy is not None:
+                out.write(_line(policy=entry.header.policy, text=entry.new_policy.decode()))
+            root = to_base64(entry.root).encode()
+            out.write(b'{"index":%d,"entry":%b,"root":"%b"}\n' % (entry.index, entry.body, root))
+    audit.close(head.note, head.key)
+    out.write(_line(checkpoint=head.note, key=str(head.key)))
+    return head.checkpoint
+
+
+def verify_export(source: IO[bytes], pins: Pins, progress: Progress | None = None) -> Verified:
+    """Raise `VerificationError`, naming the first fault, unless this is a whole and unchanged export."""
+    audit = Audit(pins, progress)
+    lines = _lines(source)
+    for number, line in lines:
+        if match := _ENTRY_LINE.fullmatch(line):
+            if int(match[1]) != audit.size:
+                raise _out_of_place(audit.size, int(match[1]), number, lines)
+            audit.add_entry(match[2], entries.header_of(match[2]), base64.b64decode(match[3]))
+        elif policy := _parse(line, _PolicyLine):
+            audit.add_policy(policy.policy, policy.text.encode())
+        elif closing := _parse(line, _ClosingLine):
+            if (extra := next(lines, None)) is not None:
+                raise Fault(audit.size, f"was added or moved: line {extra[0]} follows the closing checkpoint")
+            return audit.close(closing.checkpoint, _key_of(closing))
+        elif not audit.size and not audit.policies and not looks_like_export(line):
+            raise VerificationError(f"line {number} is not part of a Sayso export; `sayso log export FILE` writes one")
+        elif line.startswith(b'{"checkpoint"'):
+            raise VerificationError(f"the closing checkpoint, on line {number}, was changed or truncated")
+        elif line.endswith(b"}") or next(lines, None) is not None:
+            raise Fault(audit.size, f"was changed or reformatted: line {number} is not as an export writes it")
+        else:
+            raise Fault(audit.size, f"is cut short: the export was truncated in line {number}")
+    raise Fault(audit.size, "or the closing checkpoint should come next: the export was truncated")
+
+
+def looks_like_export(start: bytes) -> bool:
+    """Whether a file that begins with these bytes begins as an export does."""
+    return start.startswith(_OPENINGS)
+
+
+def _line(**fields: str | None) -> bytes:
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def _lines(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Numbered lines as they were written, whatever encoding and line ends the file has been given since."""
+    buffered = io.BufferedReader(source)  # type: ignore[type-var]
+    encoding = encoding_of(buffered.peek(2))
+    text = io.TextIOWrapper(buffered, encoding, errors="replace" if encoding == "utf-16" else "surrogateescape")
+    for number, line in enumerate(text, 1):
+        if stripped := line.strip(" \t\n"):
+            yield number, stripped.encode(errors="surrogateescape")
+
+
+def _parse(line: bytes, shape: type[_Line]) -> _Line | None:
+    try:
+        return msgspec.json.decode(line, type=shape)
+    except ValueError:
+        return None
+
+
+def _key_of(closing: _ClosingLine) -> VerifierKey:
+    try:
+        return VerifierKey.parse(closing.key)
+    except InvalidInput:
+        raise VerificationError("the key on the closing line was changed: it is not a verifier key") from None
+
+
+def _out_of_place(expected: int, found: int, number: int, rest: Iterator[tuple[int, bytes]]) -> Fault:
+    if found < expected:
+        return Fault(found, f"is repeated or renumbered: line {number} should hold entry {expected}")
+    opening = b'{"index":%d,' % expected
+    for later, line in rest:
+        if line.startswith(opening):
+            return Fault(expected, f"was reordered: it belongs on line {number}, and is on line {later}")
+    return Fault(expected, f"was dropped: line {number} holds entry {found} instead")

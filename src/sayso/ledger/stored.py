@@ -1,0 +1,67 @@
+"""Reads a whole ledger from its store, checking it on the way."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from sayso.ledger import entries
+from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
+from sayso.ledger.log import Ledger
+from sayso.ledger.search import as_bytes
+from sayso.model.errors import VerificationError
+from sayso.store.seam import Transaction
+
+
+class Checked(Struct, frozen=True):
+    """An entry, the tree's root once it was added, and the text of its policy if no earlier entry named that."""
+
+    index: int
+    body: bytes
+    header: entries.Header
+    root: bytes
+    new_policy: bytes | None
+
+
+def verify_store(ledger: Ledger, pins: Pins, progress: Progress | None = None) -> Verified:
+    """Raise `VerificationError` unless the store holds exactly what its checkpoint signed, and can find all of it."""
+    with ledger.store.read() as tx:
+        head = ledger.head_in(tx)
+        audit = Audit(pins, progress, head.checkpoint.size)
+        # A sum compares the two sets in constant memory, although they come in different orders.
+        expected = sum(
+            hash(f"{entry.index} {term}") for entry in walk(tx, ledger.tenant, audit) for term in entry.header.terms
+        )
+        verified = audit.close(head.note, head.key)
+        terms = tx.stream("SELECT position, term FROM ledger_terms WHERE tenant = ?", (ledger.tenant,))
+        if sum(hash(f"{index} {term}") for index, term in terms) != expected:
+            raise VerificationError(
+                "the entries are intact, but their search terms were changed, so filters may hide some;"
+                " read an export instead, or restore a backup"
+            )
+    return verified
+
+
+def walk(tx: Transaction, tenant: str, audit: Audit) -> Iterator[Checked]:
+    """Every entry, oldest first. They are known to be the signed ones only once `audit.close` returns."""
+    latest = 0
+    rows = tx.stream(
+        "SELECT position, time, latest, hashes, root, body FROM ledger WHERE tenant = ? ORDER BY position", (tenant,)
+    )
+    for index, stored_time, stored_latest, hashes, root, column in rows:
+        if index != audit.size:
+            raise Fault(audit.size, f"was dropped or moved: the next one in the store is {index}")
+        body = as_bytes(column)
+        header = entries.header_of(body)
+        policy = None
+        if header is not None and header.policy is not None and header.policy not in audit.policies:
+            row = tx.one("SELECT canonical FROM policies WHERE tenant = ? AND digest = ?", (tenant, header.policy))
+            if row is not None:
+                policy = as_bytes(row[0])
+                audit.add_policy(header.policy, policy)
+        completed = audit.add_entry(body, header, root)
+        assert header is not None  # The audit refuses an entry without one.
+        time = entries.microseconds(header.time)
+        latest = max(latest, time)
+        if (stored_time, stored_latest, hashes) != (time, latest, b"".join(completed)):
+            raise Fault(index, "is intact, but the time or hashes stored beside it were changed")
+        yield Checked(index, body, header, root, policy)
