@@ -25,6 +25,8 @@ WORD_END = rf"(?={JOIN}(?:[ \t\n;&|()]|[<>](?!{JOIN}\()|\Z))"
 # Backticks, heredocs and `((` are read more than once. Nested, that would multiply the cost of a long command.
 REREAD_CHARACTERS = 3 * limits.COMMAND_BYTES
 
+_SHORT_ORIGIN = tuple(range(1024))  # Indexing a tuple is several times faster than indexing a range.
+
 
 def spelled(*tokens: str) -> str:
     """A pattern for any of the tokens, longest first, with line continuations allowed inside."""
@@ -56,7 +58,7 @@ class Cursor(ABC):
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.origin: Sequence[int] = range(len(text) + 1)
+        self.origin: Sequence[int] = _SHORT_ORIGIN if len(text) < len(_SHORT_ORIGIN) else range(len(text) + 1)
         self.pos = 0
         self.tokens_left = limits.TOKENS
         self.rereads_left = REREAD_CHARACTERS
@@ -88,7 +90,7 @@ class Cursor(ABC):
     def reread(self, characters: int) -> None:
         self.rereads_left -= characters
         if self.rereads_left < 0:
-            raise LimitExceeded("the command nests too much text in heredocs, backticks or `((`; split it")
+            raise LimitExceeded("the command has too much text in heredocs, backticks or `((`; split it")
 
     def descend(self) -> None:
         self.depth += 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sayso.shell.syntax import Part, Text
+from sayso.shell.syntax import Parameter, Part, Text, Word
 
 _ACTIVE = re.compile(r"[*?\[{~]")
 _ASSIGNMENT_SHAPED = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+\+?=")
@@ -23,6 +23,16 @@ def expands(unquoted: str, assigned: bool = False) -> bool:
     if unquoted[0] == "~" or 0 <= unquoted.find("[") < unquoted.rfind("]") or has_braces(unquoted):
         return True
     return ("=~" in unquoted or ":~" in unquoted) and (assigned or bool(_ASSIGNMENT_SHAPED.match(unquoted)))
+
+
+def may_spell(word: Word, characters: re.Pattern[str]) -> bool:
+    """Whether text written in the word, defaults and replacements included, may put such a character in its value."""
+    for part in word.parts:
+        if isinstance(part, Text) and characters.search(part.value):
+            return True
+        if isinstance(part, Parameter) and any(w and may_spell(w, characters) for w in (part.argument, part.second)):
+            return True
+    return False
 
 
 def literal_of(parts: Sequence[Part], assigned: bool = False) -> str | None:

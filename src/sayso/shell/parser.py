@@ -57,7 +57,9 @@ class _ScriptReader(CompoundReader):
         prefixes: list[str] = []
         pipeline_start = self.pos
         while True:
-            character = self.blank_lines()
+            character = text[self.pos : self.pos + 1]
+            if character in " \t\n\\#":
+                character = self.blank_lines()
             if not stages:
                 pipeline_start = self.pos
                 prefixes = self._pipeline_prefixes() if character in "!t" else []
@@ -67,12 +69,12 @@ class _ScriptReader(CompoundReader):
                 if not (stages or chain or prefixes) and (character in ");" or self.peek_reserved() in _CLOSING_WORDS):
                     break
                 command = self.reserved_command()
-            elif isinstance(command, Simple) and text.startswith("(", self.pos):
+            elif text[self.pos : self.pos + 1] == "(" and isinstance(command, Simple):
                 command = self.function_after(start, command)
 
             operator_start = self.pos
             operator = ""
-            if match := _OPERATOR.match(text, operator_start):
+            if operator_start < len(text) and (match := _OPERATOR.match(text, operator_start)):
                 operator = joined(match[1])
                 self.pos = match.end()
                 self.spend()
@@ -94,7 +96,7 @@ class _ScriptReader(CompoundReader):
             if operator == "&":
                 command = Background(command.start, self.origin[operator_start + 1], command)
             commands.append(command)
-            if not operator and not text.startswith("\n", self.pos):
+            if not operator and text[self.pos : self.pos + 1] != "\n":
                 break
         if not commands:
             return Script(self.origin[self.pos], self.origin[self.pos], ())

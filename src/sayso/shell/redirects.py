@@ -5,6 +5,7 @@ from typing import get_args
 
 from sayso.shell.cursor import CONTINUATION, JOIN, NAME, joined, spelled
 from sayso.shell.expansions import ExpansionReader
+from sayso.shell.literal import may_spell
 from sayso.shell.syntax import Heredoc, Part, Redirect, RedirectOperator, Text, Word
 
 _OPERATORS: dict[str, RedirectOperator] = {operator: operator for operator in get_args(RedirectOperator)}
@@ -14,8 +15,10 @@ _LONGEST_DESCRIPTOR = 9  # More digits may overflow, and bash then reads them as
 _EXPANDS_AGAIN = re.compile(r"""[$`\\'"(~*?\[{]""")
 _UNSURE_DELIMITER = re.compile(r"^\t|[\n\x01\x7f]")
 
+_LINE_COST = 10  # In characters read again: a flood of tiny lines is slower than its size suggests.
 _LINE = re.compile(r"([^\n]*)\n?")
-_CONTINUED_LINE = re.compile(r"((?:[^\\\n]+|\\.?)*)\n?", re.DOTALL)
+_CONTINUED_LINE_COST = 10  # In characters read again: a flood of tiny lines is slower than its size suggests.
+_LINE = re.compile(r"((?:[^\\\n]+|\\.?)*)\n?", re.DOTALL)
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 # Only the last of an odd number of backslashes continues a line, and tabs after that are not leading ones.
 _CONTINUATIONS = re.compile(r"(?<!\\)((?:\\\\)*)(?:\\\n)+")
@@ -47,13 +50,9 @@ class RedirectReader(ExpansionReader):
         target = self.finish_word(target_start, parts)
         if operator in ("<<", "<<-"):
             return self._open_heredoc(start, target_start, descriptor, target, operator == "<<-")
-        if operator == ">&" and descriptor.lstrip("0") in ("", "1"):
-            self._refuse_second_expansion(target_start, target)
+        if operator == ">&" and descriptor.lstrip("0") in ("", "1") and may_spell(target, _EXPANDS_AGAIN):
+            raise self.error("bash expands a file name after `>&` twice; use `&>`", target_start)
         return Redirect(self.origin[start], target.end, operator, descriptor, target)
-
-    def _refuse_second_expansion(self, start: int, target: Word) -> None:
-        if any(isinstance(part, Text) and _EXPANDS_AGAIN.search(part.value) for part in target.parts):
-            raise self.error("bash expands a file name after `>&` twice; use `&>`", start)
 
     def _open_heredoc(self, start: int, word_start: int, descriptor: str, word: Word, strip_tabs: bool) -> Heredoc:
         texts = [part for part in word.parts if isinstance(part, Text)]
@@ -82,6 +81,7 @@ class RedirectReader(ExpansionReader):
     def _skip_body(self, delimiter: str, quoted: bool, strip_tabs: bool) -> int:
         """Move past the delimiter's line, and return where the body ends. The end of the text closes it too."""
         for match in (_LINE if quoted else _CONTINUED_LINE).finditer(self.text, self.pos):
+            self.reread(_LINE_COST)
             line = match[1]
             if not quoted and CONTINUATION in line:
                 line = joined(line)

@@ -3,7 +3,7 @@
 import re
 
 from sayso.shell.cursor import JOIN, NAME, RESERVED_WORDS, WORD_END, joined, spelled
-from sayso.shell.literal import expands
+from sayso.shell.literal import expands, may_spell
 from sayso.shell.redirects import RedirectReader
 from sayso.shell.syntax import Assignment, Heredoc, Part, Redirect, Simple, Text, Word
 
@@ -25,6 +25,7 @@ _PLAIN, _QUOTED, _ESCAPED, _MAY_EXPAND, _END = range(1, 6)
 _ASSIGNED_NAME = re.compile(rf"{NAME}(?=\[|=|\+{JOIN}=)")
 _ASSIGN = re.compile(JOIN + spelled("=", "+=") + JOIN)
 _METACHARACTER = re.compile(r"[ \t\n;&|()<>]")
+_STARTS_EXPANSION = re.compile(r"[$`(]")
 _WORD_END = re.compile(WORD_END)
 
 
@@ -39,9 +40,8 @@ class SimpleReader(RedirectReader):
         quick = _QUICK.match
 
         match = quick(text, position)
-        arguments_are_words = bool(
-            match and match.lastindex == _PLAIN and match[1] not in _NOT_PLAIN_PROGRAMS and "=" not in match[1]
-        )
+        program = match[_PLAIN] if match else None
+        arguments_are_words = program is not None and program not in _NOT_PLAIN_PROGRAMS and "=" not in program
         if not arguments_are_words and reserved_words and self.peek_reserved():
             return None
         while True:
@@ -50,9 +50,9 @@ class SimpleReader(RedirectReader):
                 if kind == _END:
                     self.pos = match.end()
                     return Simple(origin[start], origin[position], tuple(assignments), tuple(words), tuple(redirects))
-                left, position = match.span(kind)
-                value = text[left:position]
-                left, right = origin[left], origin[position]
+                value = match[kind]
+                position = match.end()
+                left, right = origin[position - len(value)], origin[position]
                 if kind == _PLAIN:
                     words.append(Word(left, right, (Text(left, right, value, False),), value))
                 elif kind == _MAY_EXPAND:
@@ -138,6 +138,8 @@ class SimpleReader(RedirectReader):
                     if _METACHARACTER.search(self.text, start, self.pos):
                         raise self.expected("`=` after the subscript")
                     self.pos, parts = start, []
+                elif may_spell(key, _STARTS_EXPANSION):
+                    raise self.error("bash expands this subscript twice; assign the element by itself", start)
             self.bare_parts(parts)
             if not parts:
                 raise self.expected("an array element or `)`")
