@@ -1,6 +1,9 @@
 import base64
 import json
+import os
 import stat
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -150,6 +153,16 @@ def test_a_failed_export_keeps_the_previous_one(ledger, tmp_path, sayso_home):
     assert "entry 3 is missing" in sayso("export", "out.jsonl", code=1).stderr
     assert [file.name for file in tmp_path.iterdir()] == ["out.jsonl"]
     assert "Verified 4 entries" in sayso("verify", "out.jsonl").stdout
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no /dev/full")
+def test_exporting_to_a_full_disk(ledger):
+    with open("/dev/full", "wb") as full:
+        command = [sys.executable, "-m", "sayso", "log", "export", "-"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode != 0
+    assert "cannot write the export" in result.stderr
+    assert "Traceback" not in result.stderr
 
 
 def test_bad_files(ledger, tmp_path, sayso_home):

@@ -37,7 +37,9 @@ def export(file: str) -> None:
     """
     with _existing_ledger() as ledger, _progress("Exporting") as progress:
         if file == "-":
-            write_export(ledger, sys.stdout.buffer, progress)
+            with _file_errors("write", "the export"):
+                write_export(ledger, sys.stdout.buffer, progress)
+                sys.stdout.buffer.flush()
             return
         with _file_errors("write", file), _replacing(file) as out:
             written = write_export(ledger, out, progress)
@@ -169,6 +171,8 @@ def _existing_ledger() -> Iterator[Ledger]:
 def _file_errors(verb: str, path: str) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise  # The reader has seen enough, and click ends quietly.
     except OSError as error:
         raise InvalidInput(f"cannot {verb} {path}: {error.strerror}") from error
 
