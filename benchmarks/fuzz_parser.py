@@ -39,7 +39,8 @@ def read(data):
         try:
             check_spans(reader(text), len(text))
         except ShellSyntaxError as error:
-            assert 0 <= error.position <= len(text)
+            if not 0 <= error.position <= len(text):
+                raise
         except LimitExceeded:
             pass
 

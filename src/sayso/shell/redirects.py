@@ -17,8 +17,7 @@ _UNSURE_DELIMITER = re.compile(r"^\t|[\n\x01\x7f]")
 
 _LINE_COST = 10  # In characters read again: a flood of tiny lines is slower than its size suggests.
 _LINE = re.compile(r"([^\n]*)\n?")
-_CONTINUED_LINE_COST = 10  # In characters read again: a flood of tiny lines is slower than its size suggests.
-_LINE = re.compile(r"((?:[^\\\n]+|\\.?)*)\n?", re.DOTALL)
+_CONTINUED_LINE = re.compile(r"((?:[^\\\n]+|\\.?)*)\n?", re.DOTALL)
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 # Only the last of an odd number of backslashes continues a line, and tabs after that are not leading ones.
 _CONTINUATIONS = re.compile(r"(?<!\\)((?:\\\\)*)(?:\\\n)+")
