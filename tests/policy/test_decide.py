@@ -72,6 +72,13 @@ def test_a_tilde_is_resolved_before_the_digest(tmp_path, monkeypatch):
     assert verdicts == ["deny", "deny", "allow"]
 
 
+@pytest.mark.parametrize("written", ["caf\u00e9", "cafe\u0301"])
+@pytest.mark.parametrize("asked", ["caf\u00e9", "cafe\u0301"])
+def test_both_spellings_of_an_accent_match(written, asked):
+    policy = policy_of({"rule": [{"name": "r", "when": {"target": f"/{written}/*"}, "verdict": "deny"}]})
+    assert verdict(policy, effect(target=f"/{asked}/menu")) == "deny"
+
+
 def test_the_digest_follows_what_decides():
     plain = policy_of()
     assert plain.digest == "sha256:" + hashlib.sha256(plain.canonical).hexdigest()

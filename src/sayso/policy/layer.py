@@ -51,7 +51,7 @@ def parse(content: bytes, path: str) -> Layer:
         layer = Layer(path, text, msgspec.convert(tables, Document))
     except msgspec.ValidationError as error:
         raise Layer(path, text, Document()).error(*explain(str(error))) from error
-    _check_names(layer)
+    _check_entries(layer)
     _check_tests(layer)
     for index, rule in enumerate(layer.document.rule):
         if rule.verdict is None and "weight" not in tables["rule"][index]:
@@ -87,10 +87,14 @@ def _tables(text: str, path: str) -> Any:
         plain = json.dumps(tables, default=lambda moment: moment.isoformat(), allow_nan=False, ensure_ascii=False)
         tables = json.loads(plain.encode())
     except json.JSONDecodeError as error:
-        raise PolicyError(f"{path}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno})") from error
+        problem = f"{error.msg} (column {error.colno}); JSON takes one object, with no comments or trailing commas"
+        raise PolicyError(f"{path}:{error.lineno}: not valid JSON: {problem}") from error
     except tomllib.TOMLDecodeError as error:
         found = re.fullmatch(r"(.*) \(at line (\d+), (column \d+)\)", str(error))
-        line, problem = (found[2], f"{found[1]} ({found[3]})") if found else (text.rstrip().count("\n") + 1, error)
+        line = int(found[2]) if found else text.rstrip().count("\n") + 1
+        problem = f"{found[1]} ({found[3]})" if found else str(error)
+        if lookalike := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d]", text.split("\n")[line - 1]):
+            problem += f"; the line holds {lookalike[0]!a}, so retype its spaces and quotes"
         raise PolicyError(f"{path}:{line}: not valid TOML: {problem}") from error
     except RecursionError as error:
         raise PolicyError(f"{path}: its lists or tables are nested too deeply; flatten them") from error
@@ -110,7 +114,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _check_names(layer: Layer) -> None:
+def _check_entries(layer: Layer) -> None:
     tables: dict[str, tuple[Rule | Allow, ...]] = {"rule": layer.document.rule, "allow": layer.document.allow}
     for table, entries in tables.items():
         seen: set[str] = set()
@@ -120,9 +124,13 @@ def _check_names(layer: Layer) -> None:
                 raise layer.error(keys, f'an earlier {table} is also named "{entry.name}"; rename one')
             if entry.name == NO_AUTHORITY:
                 raise layer.error(keys, f'the name "{NO_AUTHORITY}" is reserved; choose another')
-            if not entry.name.isprintable():
-                raise layer.error(keys, "this name holds an invisible character; remove it")
             seen.add(entry.name)
+            when = entry.when
+            for key, names in (("operation", when.operation), ("tags", when.tags), ("data", when.data)):
+                for name in listed(names):
+                    if not name.isprintable() or name != name.strip() or "," in name:
+                        cure = 'remove stray spaces and invisible characters, and write several as ["a", "b"]'
+                        raise layer.error((table, index, "when", key), f"{key} {name!a} could never match; {cure}")
 
 
 def _check_tests(layer: Layer) -> None:

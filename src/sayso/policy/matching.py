@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 from functools import cached_property
+from unicodedata import normalize
 
 from sayso.model.effect import Effect
 from sayso.policy.document import When, listed
@@ -116,7 +117,7 @@ class _Globs:
             if field is None:
                 self.unconstrained |= 1 << position
             for pattern in listed(field):
-                users[pattern] |= 1 << position
+                users[normalize("NFC", pattern)] |= 1 << position
         self._exact: dict[str, int] = {}
         self._by_folder: dict[str, list[_Glob]] = {}
         shelves: dict[tuple[int | None, int | None], dict[str, list[_Glob]]] = {}
@@ -137,6 +138,8 @@ class _Globs:
     def narrow(self, candidates: int, value: str | None) -> int:
         if value is None:
             return candidates & self.unconstrained
+        # macOS opens the same file whether an accent is one character or two.
+        value = normalize("NFC", value)
         likely: list[_Glob] = []
         for part, shelf in self._shelves:
             likely += shelf.get(value[part], ())
