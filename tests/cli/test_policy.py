@@ -76,7 +76,7 @@ def test_check_shows_what_is_ignored_as_text(project):
 def test_tests_are_decided_and_not_run(tmp_path):
     candidate = tmp_path / "candidate.toml"
     candidate.write_text(
-        '[[test]]\ncommand = "touch made"\ncwd = "src"\nexpect = "allow"\n'
+        '[[test]]\ncommand = "> made"\ncwd = "src"\nexpect = "allow"\n'
         '[[test]]\ntool = "ship"\nargs = { boxes = 9 }\nexpect = "allow"\n'
     )
     result = run("test", "--policy", str(candidate))
