@@ -1,6 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sayso.model import limits
+from tests.support.world import World
+
 settings.register_profile("sayso", deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 settings.load_profile("sayso")
 
@@ -11,6 +14,39 @@ def sayso_home(tmp_path_factory, monkeypatch):
     scratch = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("HOME", str(scratch))
     monkeypatch.setenv("SAYSO_HOME", str(scratch / "sayso"))
-    for name in ("SAYSO_STORE", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "XDG_CONFIG_HOME"):
+    for name in (
+        "SAYSO_STORE",
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_PROJECT_DIR",
+        "XDG_CONFIG_HOME",
+        "KUBECONFIG",
+        "AWS_PROFILE",
+        "CDPATH",
+    ):
         monkeypatch.delenv(name, raising=False)
     return scratch / "sayso"
+
+
+@pytest.fixture(autouse=True)
+def patient_lookups(monkeypatch):
+    """A busy test machine must not turn an `allow` into an `ask`."""
+    monkeypatch.setattr(limits, "LOOKUP_SECONDS", 20)
+
+
+@pytest.fixture(scope="session")
+def _shared_world(tmp_path_factory):
+    return World(tmp_path_factory.mktemp("dev"))
+
+
+@pytest.fixture
+def world(_shared_world, sayso_home, monkeypatch):
+    """Shared between tests: check commands in it, and change nothing."""
+    return _shared_world.enter(monkeypatch)
+
+
+@pytest.fixture
+def own_world(tmp_path_factory, sayso_home, monkeypatch):
+    """A world that the test may change."""
+    world = World(tmp_path_factory.mktemp("dev")).enter(monkeypatch)
+    yield world
+    world.core.close()

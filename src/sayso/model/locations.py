@@ -8,3 +8,7 @@ PROJECT_POLICY = "sayso.toml"
 def sayso_home() -> str:
     """`$SAYSO_HOME`, or `~/.sayso`. One folder is one thing to guard and to back up."""
     return os.path.abspath(os.path.expanduser(os.environ.get("SAYSO_HOME") or "~/.sayso"))
+
+
+# All that understanding reads of the agent's environment. A hook forwards these and nothing else.
+OBSERVED_VARIABLES = ("HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CDPATH", "KUBECONFIG", "AWS_PROFILE")

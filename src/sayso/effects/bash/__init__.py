@@ -1,0 +1,1 @@
+"""Follows a command line as bash would run it, without running it."""

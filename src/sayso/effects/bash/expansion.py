@@ -1,0 +1,287 @@
+"""From words to arguments: tilde, parameters, substitutions, splitting and globs."""
+
+import glob
+import pwd
+import re
+from collections.abc import Iterable
+from typing import Protocol, assert_never
+
+from sayso.effects.bash.braces import expand_braces
+from sayso.effects.bash.parameters import look_up, transformed
+from sayso.effects.bash.state import ARGUMENTS, State
+from sayso.effects.bash.variables import check_variable
+from sayso.effects.call import Call
+from sayso.effects.survey import Survey
+from sayso.effects.values import (
+    COMPUTED,
+    EMPTY,
+    FOREIGN,
+    HOLE,
+    NAME,
+    SPLITS,
+    UNKNOWN,
+    UNSET_TMPDIR,
+    Value,
+    blurred,
+    joined,
+)
+from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.disk import has_magic
+from sayso.model import limits
+from sayso.model.effect import Span
+from sayso.model.errors import LimitExceeded
+from sayso.shell import syntax
+from sayso.shell.syntax import Part, Text, Word
+
+_ASSIGNED_IN_ARITHMETIC = re.compile(
+    r"\b([A-Za-z_]\w*)(?:\[[^\]]{0,200}\])?\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*([A-Za-z_]\w*)"
+)
+# Bash expands a subscript when it evaluates it, even one that arrived as plain text.
+LIVE_SUBSCRIPT = re.compile(r"\w\[[^\]]{0,1000}(\$\\?\(|`)")
+_TILDE_AFTER_SIGN = re.compile(r"[A-Za-z_]\w*=(?=~)")
+_BLANKS = re.compile(r"[ \t\n]+")
+
+# Some text of a word, and whether it was quoted. None separates the elements of "$@".
+_Piece = tuple[Value, bool] | None
+
+
+class Substituter(Protocol):
+    """What expansion needs of the shell around it."""
+
+    survey: Survey
+    source: str
+
+    def capture(self, script: syntax.Script, state: State, stdin: Value | None = None) -> Value: ...
+
+    def site(self, state: State, span: Span | None) -> Call: ...
+
+
+class Expander:
+    """Expands the words of one command. Some expansions assign, so `state` is to be read back afterwards."""
+
+    __slots__ = ("shell", "state")
+
+    def __init__(self, shell: Substituter, state: State) -> None:
+        self.shell = shell
+        self.state = state
+
+    def arguments(self, words: Iterable[Word]) -> list[Value]:
+        values: list[Value] = []
+        for word in words:
+            if word.literal is not None:
+                values.append(Value(word.literal, (word.start, word.end)))
+                continue
+            has_braces = any(isinstance(part, Text) and not part.quoted and "{" in part.value for part in word.parts)
+            before = len(values)
+            for parts in expand_braces(word.parts) if has_braces else (word.parts,):
+                values += self._fields(self._pieces(parts), (word.start, word.end))
+                if len(values) > limits.EXPANDED_WORDS:
+                    raise LimitExceeded(f"it expands to more than {limits.EXPANDED_WORDS:,} words")
+            self.shell.survey.step((len(values) - before) // 4)
+        return values
+
+    def text(self, word: Word, *, assigned: bool = False, as_pattern: bool = False) -> Value:
+        """A word's value where bash neither splits nor globs it."""
+        span = (word.start, word.end)
+        if word.literal is not None and not as_pattern:
+            return Value(word.literal, span)
+        values = []
+        for piece in self._pieces(word.parts, assigned=assigned):
+            value, quoted = piece or (Value(" "), True)
+            values.append(value.saying(glob.escape(value.text)) if quoted and as_pattern else value)
+        whole = self._bounded(joined(values))
+        return Value(whole.text, span, whole.taint - {SPLITS}, whole.found)
+
+    def assign(self, name: str, *values: Value) -> None:
+        if values:
+            check_variable(self.shell.site(self.state, values[0].span), name, values[0])
+        self.state = self.state.assign(name, *values)
+
+    def evaluate(self, expression: Value) -> None:
+        """Arithmetic can assign, and can run a command that is hidden in a subscript."""
+        machine = self.shell.survey.places.machine
+        names = set(re.findall(r"\b[A-Za-z_]\w*", expression.text))
+        operands = [expression, *(value for name in names for value in look_up(name, self.state, machine))]
+        hidden = any(LIVE_SUBSCRIPT.search(value.text) or value.taint & FOREIGN for value in operands)
+        if hidden or (not all(value.known for value in operands) and LIVE_SUBSCRIPT.search(self.shell.source)):
+            site = self.shell.site(self.state, expression.span)
+            site.unknown("evaluates arithmetic that may run a command", "shell.arithmetic", expression)
+        for value in operands:
+            for match in _ASSIGNED_IN_ARITHMETIC.finditer(value.text):
+                self.assign(match[1] or match[2], Value(NAME, expression.span))
+
+    def _pieces(self, parts: tuple[Part, ...], *, assigned: bool = False) -> list[_Piece]:
+        pieces: list[_Piece] = []
+        for number, part in enumerate(parts):
+            match part:
+                case Text(value=text, quoted=quoted):
+                    if quoted or "~" not in text:
+                        pieces.append((Value(text), quoted))
+                    else:
+                        pieces += self._tildes(text, number == 0, number == len(parts) - 1, assigned)
+                case syntax.Parameter():
+                    for position, value in enumerate(self._parameter(part)):
+                        pieces += [None] if position else []
+                        pieces += [(value, True)] if part.quoted else self._split(value, assigned)
+                case syntax.CommandSubstitution():
+                    output = self.shell.capture(part.body, self.state)
+                    value = Value(output.text.rstrip("\n"), None, output.taint - {SPLITS}, output.found)
+                    pieces += [(value, True)] if part.quoted else self._split(value, assigned)
+                case syntax.ProcessSubstitution():
+                    pieces.append((self._pipe(part), True))
+                case syntax.ArithmeticExpansion():
+                    self.evaluate(self.text(part.expression))
+                    pieces.append((Value(NAME), True))
+                case _:
+                    assert_never(part)
+        return pieces
+
+    def _tildes(self, text: str, first: bool, last: bool, assigned: bool) -> list[_Piece]:
+        pieces: list[_Piece] = []
+        if first and not assigned and (sign := _TILDE_AFTER_SIGN.match(text)):
+            pieces.append((Value(sign[0]), False))
+            text, assigned = text[sign.end() :], True
+        entries = text.split(":") if assigned else [text]
+        for number, entry in enumerate(entries):
+            pieces += [(Value(":"), False)] if number else []
+            user, slash, rest = entry[1:].partition("/")
+            ends_here = bool(slash) or last or number < len(entries) - 1
+            home = self._home_of(user) if entry[:1] == "~" and (first or number) and ends_here else None
+            pieces += [(Value(entry), False)] if home is None else [(home, True), (Value(slash + rest), False)]
+        return pieces
+
+    def _home_of(self, user: str) -> Value | None:
+        machine = self.shell.survey.places.machine
+        if user in ("", "+", "-"):
+            name = {"": "HOME", "+": "PWD", "-": "OLDPWD"}[user]
+            values = look_up(name, self.state, machine)
+            return values[0] if values else Value(machine.home if name == "HOME" else HOLE)
+        try:
+            return Value(pwd.getpwnam(user).pw_dir)
+        except (KeyError, ValueError):
+            return UNKNOWN if re.fullmatch(r"[-+]?\w[\w.-]*", user) else None
+
+    def _pipe(self, part: syntax.ProcessSubstitution) -> Value:
+        memory = self.shell.survey.memory
+        name = f"/dev/fd/{63 + part.start}"
+        stdin = Value(HOLE, None, frozenset({COMPUTED})) if part.direction == ">" else None
+        memory.contents[name] = (self.shell.capture(part.body, self.state, stdin),)
+        return Value(name)
+
+    def _parameter(self, part: syntax.Parameter) -> list[Value]:
+        values = list(look_up(part.name, self.state, self.shell.survey.places.machine))
+        subscript = self.text(part.index) if part.index else None
+        every = part.name in (ARGUMENTS, "*") or (subscript is not None and subscript.text in ("@", "*"))
+        if every:
+            values = [value.marked(SPLITS) if value.text == HOLE else value for value in values]
+            if part.quoted and "*" in (part.name, subscript.text if subscript else ""):
+                values = [joined(values, " " if "IFS" not in self.state.variables else HOLE)]
+        elif subscript is not None:
+            self.evaluate(subscript)
+            counted = subscript.text.isdecimal() and len(subscript.text) < 9 and all(value.known for value in values)
+            values = values[int(subscript.text) :][:1] if counted else [blurred(*values)]
+        else:
+            values = values[:1]
+        if part.prefix == "#":
+            return [Value(NAME)]
+        if part.prefix == "!" and not every:
+            values = self._indirect(joined(values), part)
+        if part.operator == "@P":
+            self.shell.site(self.state, (part.start, part.end)).unread_code(joined(values), "a prompt string")
+        if part.operator.lstrip(":") in ("-", "=", "+", "?"):
+            values = self._with_default(part, values)
+        elif part.operator or (part.prefix and every):
+            pattern = self.text(part.argument, as_pattern=part.operator != ":") if part.argument else None
+            second = self.text(part.second) if part.second else None
+            for bound in filter(None, (pattern, second)) if part.operator == ":" else ():
+                self.evaluate(bound)
+            if every and (part.prefix or part.operator == ":"):
+                return [blurred(*values).marked(SPLITS)]
+            values = [transformed(value, part.operator, pattern, second) for value in values]
+        return values if values or every else [EMPTY]
+
+    def _indirect(self, name: Value, part: syntax.Parameter) -> list[Value]:
+        if re.fullmatch(r"\w+", name.text, re.ASCII) and part.operator not in ("*", "@"):
+            return list(look_up(name.text, self.state, self.shell.survey.places.machine)[:1])
+        site = self.shell.site(self.state, (part.start, part.end))
+        site.unknown("expands a variable whose name is computed", "shell.indirection")
+        return [blurred(name)]
+
+    def _with_default(self, part: syntax.Parameter, values: list[Value]) -> list[Value]:
+        current = joined(values, " ")
+        given = self.text(part.argument) if part.argument else EMPTY
+        sign = part.operator[-1]
+        if UNSET_TMPDIR in current.taint and part.name == "TMPDIR":
+            values, current = [], EMPTY
+        if sign == "?":
+            return values
+        if current.text and not current.text.strip(HOLE):
+            # Either may be the result, and a default such as `.env` or `/` must not get lost in the unknown.
+            result = [blurred(given) if sign == "+" else Value(HOLE, None, current.taint | given.taint)]
+            if sign != "+" and (given.text.startswith("-") or self.shell.survey.is_secret(given.text)):
+                result = [result[0].marked(COMPUTED)]
+        elif current.text or (values and not part.operator.startswith(":")):
+            result = [given] if sign == "+" else values
+        else:
+            result = [EMPTY] if sign == "+" else [given]
+        if sign == "=" and result is not values:
+            self.assign(part.name, *result)
+        return result
+
+    def _split(self, value: Value, assigned: bool) -> list[_Piece]:
+        """An unquoted expansion, cut at blanks."""
+        if assigned:
+            return [(value, False)]
+        if HOLE in value.text:
+            value = value.marked(SPLITS)
+        separators = joined(self.state.variables.get("IFS", (Value(" "),)))
+        unusual = separators.text != " " and value.text.strip(HOLE + NAME)
+        if unusual and (not separators.known or set(separators.text + " \t\n") & set(value.text)):
+            return [(blurred(value).marked(SPLITS), False)]
+        pieces: list[_Piece] = []
+        for number, text in enumerate(_BLANKS.split(value.text)):
+            pieces += [None] if number else []
+            pieces += [(value.saying(text), False)] if text else []
+        return pieces
+
+    def _fields(self, pieces: list[_Piece], span: Span) -> list[Value]:
+        fields: list[Value] = []
+        field: list[tuple[Value, bool]] = []
+        for piece in [*pieces, None]:
+            if piece is not None:
+                field.append(piece)
+            elif field:
+                whole = self._bounded(joined([value for value, _ in field]))
+                value = Value(whole.text, span, whole.taint, whole.found, whole.pattern)
+                if any(
+                    not quoted and ("*" in part.text or "?" in part.text or "[" in part.text) for part, quoted in field
+                ):
+                    pattern = "".join(glob.escape(part.text) if quoted else part.text for part, quoted in field)
+                    fields += self._matches(value, pattern)
+                else:
+                    fields.append(value)
+                field = []
+        return fields
+
+    def _matches(self, value: Value, pattern: str) -> list[Value]:
+        if not has_magic(pattern):
+            return [value]
+        if HOLE in pattern:
+            return [Value(value.text, value.span, value.taint | {SPLITS})]
+        survey, options = self.shell.survey, self.state.options
+        try:
+            hidden = "dotglob" in options
+            matches = survey.disk.glob(pattern.replace(NAME, "*"), self.state.cwd, hidden=hidden)
+        except LookupFailed:
+            unlisted = HOLE + "/" + value.text.rpartition("/")[2]
+            return [Value(unlisted, value.span, value.taint | {SPLITS}, None, pattern)]
+        if not matches and "nullglob" in options:
+            return []
+        return [Value(text, value.span, value.taint, None, pattern) for text in matches or [value.text]]
+
+    def _bounded(self, value: Value) -> Value:
+        if len(value.text) > 2000:
+            self.shell.survey.step(len(value.text) // 2000)
+            if len(value.text) > limits.COMMAND_BYTES:
+                raise LimitExceeded(f"a word expands to more than {limits.COMMAND_BYTES:,} characters")
+        return value

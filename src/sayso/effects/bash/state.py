@@ -1,0 +1,107 @@
+"""One way that a shell may stand at some point of a line. A line is followed in every such state at once."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.effects.values import HOLE, Value, blurred
+from sayso.model.effect import Span
+from sayso.shell.syntax import Command
+
+ARGUMENTS = "@"
+_MOST_STATES = 8
+
+
+class Routine(Struct, frozen=True):
+    """A function, with the circumstances of its definition. An alias has no body."""
+
+    body: Command | None
+    outer_span: Span | None
+    lenient: bool
+
+
+class State(Struct, frozen=True):
+    """`cwd` is the real directory and `logical` the way that `cd` got there; either may be HOLE.
+
+    A variable is a tuple, as an array is. One that is missing was inherited, and is not known.
+    """
+
+    cwd: str
+    logical: str
+    variables: dict[str, tuple[Value, ...]] = {}
+    exported: frozenset[str] = frozenset()
+    functions: dict[str, Routine] = {}
+    options: frozenset[str] = frozenset()
+    # Variables whose attributes, such as read-only or integer, make an assignment's result uncertain.
+    fixed: frozenset[str] = frozenset()
+    locals: frozenset[str] = frozenset()
+    directories: tuple[str, ...] = ()
+
+    def assign(self, name: str, *values: Value) -> "State":
+        if name in self.fixed:
+            values = (blurred(*values, *self.variables.get(name, ())),)
+        return replace(self, variables={**self.variables, name: values})
+
+    def environment(self) -> dict[str, Value]:
+        """What a program finds. A variable that was not exported here may have been before, so it is uncertain."""
+        everything = "allexport" in self.options
+        return {
+            name: values[0] if everything or name in self.exported else Value(HOLE, None, values[0].taint)
+            for name, values in self.variables.items()
+            if values and name.isidentifier()
+        }
+
+
+# The states after a command that succeeded, and after one that failed.
+Outcome = tuple[list[State], list[State]]
+
+
+def started_with(cwd: str, variables: Mapping[str, Value]) -> State:
+    return State(cwd, cwd, {name: (value,) for name, value in variables.items()}, frozenset(variables))
+
+
+def merged(*groups: list[State]) -> list[State]:
+    """The distinct states. Past a limit they become one, which knows only what they agree on."""
+    distinct: list[State] = []
+    for group in groups:
+        for state in group:
+            if state not in distinct:
+                distinct.append(state)
+    if len(distinct) <= _MOST_STATES:
+        return distinct
+    by_directory: dict[str, list[State]] = {}
+    for state in distinct:
+        by_directory.setdefault(state.cwd, []).append(state)
+    if len(by_directory) > _MOST_STATES:
+        return [widened(distinct)]
+    return [widened(states) for states in by_directory.values()]
+
+
+def widened(states: list[State]) -> State:
+    first = states[0]
+    variables: dict[str, tuple[Value, ...]] = {}
+    for name in {name for state in states for name in state.variables}:
+        versions = [state.variables.get(name) for state in states]
+        if versions[0] is not None and all(version == versions[0] for version in versions):
+            variables[name] = versions[0]
+        else:
+            taint = blurred(*(value for version in versions for value in version or ())).taint
+            variables[name] = (Value(HOLE, None, taint),)
+    functions = {name: routine for state in states for name, routine in state.functions.items()}
+    for name, routine in functions.items():
+        if any(state.functions.get(name) != routine for state in states):
+            functions[name] = replace(routine, body=None)
+    same_place = all((state.cwd, state.logical) == (first.cwd, first.logical) for state in states)
+    options = frozenset.union(*(state.options for state in states))
+    return State(
+        first.cwd if all(state.cwd == first.cwd for state in states) else HOLE,
+        first.logical if same_place else HOLE,
+        variables,
+        frozenset.intersection(*(state.exported for state in states)),
+        functions,
+        options if all("errexit" in state.options for state in states) else options - {"errexit"},
+        frozenset.union(*(state.fixed for state in states)),
+        frozenset.union(*(state.locals for state in states)),
+        first.directories if all(state.directories == first.directories for state in states) else (HOLE,),
+    )

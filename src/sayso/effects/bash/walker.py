@@ -1,0 +1,371 @@
+"""Simple commands: functions, builtins that run code or jump, and the hand-over to programs."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from sayso.effects.bash.builtins import BUILTINS
+from sayso.effects.bash.expansion import Expander
+from sayso.effects.bash.flow import Flow
+from sayso.effects.bash.parameters import look_up
+from sayso.effects.bash.redirects import open_all
+from sayso.effects.bash.sourcing import sourced_texts
+from sayso.effects.bash.state import ARGUMENTS, Outcome, Routine, State, merged, started_with
+from sayso.effects.call import Call
+from sayso.effects.programs.dispatch import report_secrets, run_program
+from sayso.effects.survey import Survey
+from sayso.effects.values import AUTHORED, EMPTY, HOLE, NAME, UNKNOWN, UNSEEN, Value, blurred, joined
+from sayso.model import limits
+from sayso.model.effect import Span
+from sayso.model.errors import LimitExceeded
+from sayso.shell import syntax
+from sayso.shell.errors import ShellSyntaxError
+from sayso.shell.parser import parse
+
+_NO_VARIABLES: dict[str, Value] = {}
+
+
+class Walker(Flow):
+    """One shell process."""
+
+    def __init__(self, survey: Survey, source: str, stdin: Value = UNKNOWN, depth: int = 0) -> None:
+        super().__init__(survey, source, stdin)
+        self._depth = depth
+        # The functions being run, each with the count of forks at its call.
+        self._calls: list[tuple[str, int]] = []
+        self._returns: list[list[State]] = []
+        self._traps: list[Value] = []
+
+    def run(self, state: State) -> None:
+        """Follow the whole source, and then whatever it left to happen later."""
+        states = merged(*self._follow(self.source, state, None)) or [state]
+        for command, start, facts in tuple(self.jobs):
+            # A job in the background may meet anything that the rest of the line did.
+            if facts != len(self.survey.memory.news()):
+                self.fork(command, start)
+        if self.trapped is not None:
+            states, self.trapped = merged(self.trapped, states), None
+            with self.maybe():
+                for trap in tuple(self._traps):
+                    for each in states:
+                        self._evaluate(trap, each)
+
+    def site(self, state: State, span: Span | None) -> Call:
+        return Call(self.survey, self, EMPTY, (), state.cwd, _NO_VARIABLES, self.stdin, span)
+
+    def show(self, output: Value, span: Span | None) -> None:
+        report_secrets(self.site(State(HOLE, HOLE), span), output, "secret.print", "prints")
+
+    def run_command(self, call: Call) -> None:
+        inner = self._nested(call, self.source)
+        expander = Expander(inner, started_with(call.cwd, call.variables))
+        call.shell = inner
+        _, call.output = inner.collect(lambda: inner._invoke(call, expander))
+
+    def run_text(self, call: Call, text: Value, arguments: Sequence[Value] | None, name: Value) -> Value:
+        if not self._is_readable(call, text):
+            return blurred(text, call.stdin)
+        state = started_with(call.cwd, call.variables).assign("0", name).assign("BASH_SOURCE", name)
+        if arguments is not None:
+            state = state.assign(ARGUMENTS, *(argument.marked(AUTHORED) for argument in arguments))
+        inner = self._nested(call, text.text)
+
+        def run() -> Outcome:
+            inner.run(state)
+            return [], []
+
+        with self.survey.inside(text.span or call.span, lenient=False if AUTHORED in text.taint else None):
+            return inner.collect(run)[1]
+
+    def simple(self, node: syntax.Simple, state: State) -> Outcome:
+        expander = Expander(self, state)
+        span = (node.start, node.end)
+        argv: list[Value] = []
+        arrays: list[syntax.Assignment] = []
+        for word in node.words:
+            if isinstance(word, syntax.Assignment):
+                argv.append(self._declared(word, expander, arrays))
+            elif word.literal is not None:
+                argv.append(Value(word.literal, (word.start, word.end)))
+            else:
+                argv += expander.arguments((word,))
+        opened = open_all(node.redirects, expander, self.site(state, span)) if node.redirects else None
+        variables = expander.state.environment() if expander.state.variables else _NO_VARIABLES
+        for assignment in (*node.assignments, *arrays):
+            if not argv or assignment in arrays:
+                self._assign(assignment, expander)
+            else:
+                variables = {**variables, assignment.name: self._prefixed(assignment, expander, variables)}
+        call = Call(self.survey, self, argv[0] if argv else EMPTY, argv[1:], state.cwd, variables, self.stdin, span)
+        if opened is None:
+            return self._invoke(call, expander, node.assignments) if argv else self._stay(expander)
+        call.stdin = opened.stdin or self.stdin
+        if len(argv) == 1 and argv[0].text == "exec":
+            # From here on, input and output are whatever it opened.
+            self.stdin = blurred(self.stdin, call.stdin)
+            return self.redirected(opened, lambda: self._print_unknown(expander))
+        passed, failed = self.redirected(
+            opened, lambda: self._invoke(call, expander, node.assignments) if argv else self._stay(expander)
+        )
+        return passed, merged(failed, [state]) if opened.files and passed is not failed else failed
+
+    def define(self, node: syntax.Function, state: State) -> State:
+        routine = Routine(node.body, self.survey.outer_span, self.survey.lenient)
+        state = replace(state, functions=state.functions | {node.name: routine})
+        if self._depth == 0 and self.survey.outer_span is None:
+            # A shell that lives on keeps the function for lines that the gate reads without it.
+            unknown = replace(state, variables={name: value for name, value in state.variables.items() if name != "@"})
+            self._later(lambda: self._call_function(node.name, replace(routine, lenient=True), None, unknown))
+        return state
+
+    def _invoke(self, call: Call, expander: Expander, prefix: Sequence[syntax.Assignment] = ()) -> Outcome:
+        name = call.program.text
+        state = expander.state
+        routine = state.functions.get(name) if state.functions else None
+        if routine is not None:
+            if routine.body is not None:
+                for assignment in prefix:
+                    state = state.assign(assignment.name, call.variables[assignment.name])
+                passed, failed = self._call_function(name, routine, call.args, state)
+                return self._without(prefix, passed, expander.state), self._without(prefix, failed, expander.state)
+            call.unknown(f"runs {name}, which the line has redefined", "shell.alias", call.program)
+        if name in BUILTINS:
+            call.name = name
+            if prefix and name in ("cd", "pushd"):
+                for assignment in prefix:
+                    expander.state = expander.state.assign(assignment.name, UNKNOWN)
+            outcome = BUILTINS[name](call, expander)
+            if "xtrace" in state.options:
+                self.show(joined([*call.args]), call.span)
+        elif name in _CONTROL:
+            call.name = name
+            for assignment in prefix:
+                expander.state = expander.state.assign(assignment.name, call.variables[assignment.name])
+            passed, failed = _CONTROL[name](self, call, expander)
+            return self._without(prefix, passed, state), self._without(prefix, failed, state)
+        else:
+            outcome = None
+            run_program(call)
+        if call.output is not None:
+            self.print(call.output, call.span)
+        return outcome or self._stay(expander)
+
+    @staticmethod
+    def _stay(expander: Expander) -> Outcome:
+        same = [expander.state]
+        return same, same
+
+    @staticmethod
+    def _without(prefix: Sequence[syntax.Assignment], states: list[State], before: State) -> list[State]:
+        """Whether an assignment before a function or builtin outlasts it depends on the shell's mode."""
+        for name in (assignment.name for assignment in prefix):
+            earlier = before.variables.get(name, ())
+            states = [state.assign(name, blurred(*earlier, *state.variables.get(name, ()))) for state in states]
+        return states
+
+    def _print_unknown(self, expander: Expander) -> Outcome:
+        self.print(Value(HOLE, None, UNSEEN), None)
+        return self._stay(expander)
+
+    def _declared(self, node: syntax.Assignment, expander: Expander, arrays: list[syntax.Assignment]) -> Value:
+        """An argument of `export` or its kin. An array is assigned apart, and only named here."""
+        span = (node.start, node.end)
+        if isinstance(node.value, tuple) or node.index is not None:
+            arrays.append(node)
+            return Value(node.name, span)
+        value = expander.text(node.value, assigned=True)
+        return Value(f"{node.name}{'+' * node.append}={value.text}", span, value.taint, value.found)
+
+    def _prefixed(self, node: syntax.Assignment, expander: Expander, variables: dict[str, Value]) -> Value:
+        """A variable for one command, which sees those before it."""
+        trial = Expander(self, expander.state)
+        for name, value in variables.items():
+            if value.text != HOLE or name not in trial.state.variables:
+                trial.state = trial.state.assign(name, value)
+        self._assign(node, trial)
+        return joined(trial.state.variables[node.name][:1])
+
+    def _assign(self, node: syntax.Assignment, expander: Expander) -> None:
+        before = look_up(node.name, expander.state, self.survey.places.machine)
+        if isinstance(node.value, tuple):
+            values = expander.arguments(node.value)
+            if any(value.text.startswith("[") for value in values):
+                for value in values:
+                    expander.evaluate(value)
+                values = [blurred(*values)]
+            expander.assign(node.name, *(before if node.append else ()), *values)
+            return
+        value = expander.text(node.value, assigned=True)
+        value = Value(value.text, (node.start, node.end), value.taint, value.found)
+        if node.name in expander.state.fixed:
+            expander.evaluate(value)
+        if node.index is not None:
+            expander.evaluate(expander.text(node.index))
+            expander.assign(node.name, blurred(value, *before))
+        else:
+            expander.assign(node.name, joined([*before[:1], value]) if node.append else value, *before[1:])
+
+    def _call_function(self, name: str, routine: Routine, arguments: Sequence[Value] | None, state: State) -> Outcome:
+        assert routine.body is not None
+        site = self.site(state, (routine.body.start, routine.body.end))
+        if earlier := [forks for called, forks in self._calls if called == name]:
+            if self.forks > earlier[0]:
+                site.emit(
+                    "execute", "process.fork-bomb", "system", detail=f"{name} starts copies of itself without end"
+                )
+            else:
+                site.unknown(f"the function {name} calls itself", "shell.recursion")
+            return [state], [state]
+        if len(self._calls) >= limits.NESTING:
+            raise LimitExceeded(f"functions call each other more than {limits.NESTING} deep")
+        entered = replace(state if arguments is None else state.assign(ARGUMENTS, *arguments), locals=frozenset())
+        self._calls.append((name, self.forks))
+        body = routine.body
+        with self.survey.inside(routine.outer_span, lenient=routine.lenient or None):
+            passed, failed = self._until_return(lambda: self.command(body, [entered]))
+        self._calls.pop()
+        return self._left(passed, state), self._left(failed, state)
+
+    def _until_return(self, run: Callable[[], Outcome]) -> Outcome:
+        self._returns.append([])
+        passed, failed = run()
+        returned = self._returns.pop()
+        return merged(passed, returned), merged(failed, returned)
+
+    @staticmethod
+    def _left(states: list[State], caller: State) -> list[State]:
+        """Give the caller back its arguments, and the variables that the function made local."""
+        restored = []
+        for state in states:
+            private = state.locals | {ARGUMENTS}
+            variables = {name: value for name, value in state.variables.items() if name not in private}
+            variables |= {name: value for name, value in caller.variables.items() if name in private}
+            restored.append(replace(state, variables=variables, locals=caller.locals))
+        return merged(restored)
+
+    def _nested(self, call: Call, source: str) -> "Walker":
+        if self._depth >= limits.NESTING:
+            raise LimitExceeded(f"commands start each other more than {limits.NESTING} deep")
+        self.survey.step()
+        return Walker(self.survey, source, call.stdin, self._depth + 1)
+
+    def _follow(self, text: str, state: State, span: Span | None) -> Outcome:
+        try:
+            script = parse(text)
+        except ShellSyntaxError as error:
+            place = span or (min(error.position, max(len(text) - 1, 0)), min(error.position + 1, len(text)))
+            self.site(state, place).unknown(f"is not bash that Sayso can read: {error}", "shell.syntax")
+            # Bash runs the lines before the faulty one.
+            try:
+                script = parse(text[: text.rfind("\n", 0, error.position) + 1])
+            except ShellSyntaxError:
+                return [state], [state]
+        self.survey.step(len(text) // 1000)
+        return self.script(script, [state])
+
+    def _is_readable(self, call: Call, text: Value) -> bool:
+        """Unknown parts of code could hold any syntax. The known parts are still read, for what they give away."""
+        if HOLE not in text.text:
+            return True
+        with self.survey.inside(None, lenient=False if AUTHORED in text.taint else None):
+            call.unread_code(text, "shell code")
+        if text.text.strip(HOLE + NAME + " \n"):
+            call.run_shell(Value(text.text.replace(HOLE, "${SAYSO_UNKNOWN}"), text.span), None)
+        return False
+
+    def _evaluate(self, text: Value, state: State, name: str | None = None, lenient: bool | None = None) -> Outcome:
+        """Follow text in this same shell."""
+        if not self._is_readable(self.site(state, text.span), text):
+            return [state], [state]
+        if self._depth >= limits.NESTING:
+            raise LimitExceeded(f"code is nested more than {limits.NESTING} deep")
+        self._depth += 1
+        with self.survey.inside(text.span, name=name, lenient=False if AUTHORED in text.taint else lenient):
+            outcome = self._follow(text.text, state, text.span)
+        self._depth -= 1
+        return outcome
+
+    def _later(self, run: Callable[[], Outcome]) -> None:
+        with self.survey.supposing(), self.maybe():
+            self.collect(lambda: self.isolated(run))
+
+    def _eval(self, call: Call, expander: Expander) -> Outcome:
+        arguments = call.args[1:] if call.args and call.args[0].text == "--" else call.args
+        return self._evaluate(joined([*arguments], " "), expander.state)
+
+    def _source(self, call: Call, expander: Expander) -> Outcome:
+        state = expander.state
+        if not call.args:
+            return self._stay(expander)
+        entered = state.assign("BASH_SOURCE", call.args[0])
+        entered = entered.assign(ARGUMENTS, *call.args[1:]) if call.args[1:] else entered
+        outcomes = [
+            self._until_return(lambda: self._evaluate(source.text, entered, source.name, source.lenient))  # noqa: B023
+            for source in sourced_texts(call, call.args[0])
+        ]
+        states = merged(*(states for outcome in outcomes for states in outcome)) or [state]
+        states = [each.assign("BASH_SOURCE", *state.variables.get("BASH_SOURCE", (UNKNOWN,))) for each in states]
+        if call.args[1:]:
+            states = [each.assign(ARGUMENTS, *state.variables.get(ARGUMENTS, (UNKNOWN,))) for each in states]
+        return states, states
+
+    def _trap(self, call: Call, expander: Expander) -> Outcome:
+        arguments = call.args[1:] if call.args and call.args[0].text == "--" else call.args
+        if len(arguments) > 1 and arguments[0].text not in ("-", "-p", "-l", ""):
+            action = arguments[0]
+            if any(signal.text.upper() in ("DEBUG", "RETURN") or not signal.known for signal in arguments[1:]):
+                call.unknown("sets a trap that runs between other commands", "shell.trap")
+            if action not in self._traps:
+                self._traps.append(Value(action.text, self.survey.outer_span or action.span, action.taint))
+            self.trapped = merged(self.trapped or [], [expander.state])
+        return self._stay(expander)
+
+    def _alias(self, call: Call, expander: Expander) -> Outcome:
+        for argument in call.args:
+            name, sign, text = argument.text.partition("=")
+            if sign or not argument.known:
+                state, body = expander.state, argument.saying(text if sign else HOLE)
+                self._later(lambda: self._evaluate(body, state))  # noqa: B023
+                expander.state = replace(state, functions=state.functions | {name: Routine(None, None, False)})
+        return self._stay(expander)
+
+    def _command(self, call: Call, expander: Expander) -> Outcome:
+        """`command`, `builtin` and `exec` run their arguments, past any function."""
+        arguments = list(call.args)
+        while arguments and arguments[0].text.startswith("-"):
+            flag = arguments.pop(0).text
+            if call.name == "command" and ("v" in flag or "V" in flag):
+                self.print(Value(HOLE), call.span)
+                return self._stay(expander)
+            if call.name == "exec" and "a" in flag:
+                call.unknown("runs a program under another name", "shell.alias")
+                arguments = arguments[1:]
+        if not arguments:
+            return self._stay(expander)
+        functions = expander.state.functions
+        hidden = {name: routine for name, routine in functions.items() if name == arguments[0].text}
+        expander.state = replace(expander.state, functions={n: r for n, r in functions.items() if n not in hidden})
+        self.survey.step(1 + len(arguments) // 10)
+        outcome = self._invoke(replace(call, program=arguments[0], args=arguments[1:], name=""), expander)
+        passed, failed = ([replace(state, functions=hidden | state.functions) for state in side] for side in outcome)
+        return passed, failed
+
+    def _jump(self, call: Call, expander: Expander) -> Outcome:
+        if call.name in ("exit", "logout"):
+            return [], []
+        landings = self._returns[-1:] if call.name == "return" else self.loops
+        if not landings:
+            return self._stay(expander)
+        for landing in landings:
+            landing[:] = merged(landing, [expander.state])
+        return [], []
+
+
+_CONTROL: dict[str, Callable[[Walker, Call, Expander], Outcome]] = {
+    "eval": Walker._eval,
+    "trap": Walker._trap,
+    "alias": Walker._alias,
+    **dict.fromkeys(("source", "."), Walker._source),
+    **dict.fromkeys(("command", "builtin", "exec"), Walker._command),
+    **dict.fromkeys(("exit", "logout", "return", "break", "continue"), Walker._jump),
+}

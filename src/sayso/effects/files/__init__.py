@@ -1,0 +1,1 @@
+"""Effects on files, whichever program or tool causes them."""

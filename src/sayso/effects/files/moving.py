@@ -1,0 +1,175 @@
+"""Copying, moving and linking files."""
+
+import os
+from collections.abc import Sequence
+
+from sayso.effects.call import Call
+from sayso.effects.files import guarded, reading, writing
+from sayso.effects.files.deleting import delete
+from sayso.effects.files.loss import is_own, measure
+from sayso.effects.files.targets import is_stream, paths_of, roots_of, takes_everything
+from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value
+from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.places import within
+
+
+def copy(
+    call: Call, sources: Sequence[Value], destination: Value, *, into: bool | None = None, clobbers: bool = True
+) -> None:
+    """`into` says whether `destination` is the folder to put them in; by default that is looked up."""
+    for source in sources:
+        content = reading.search(call, source)
+        for path, target in _pairs(call, source, destination, into, len(sources)):
+            _arrive(call, path, target, content, clobbers)
+
+
+def move(
+    call: Call, sources: Sequence[Value], destination: Value, *, into: bool | None = None, clobbers: bool = True
+) -> None:
+    survey, memory = call.survey, call.survey.memory
+    if (end := call.path(destination)) and is_stream(end):
+        delete(call, sources, recursive=True)
+        return
+    for source in sources:
+        pairs = _pairs(call, source, destination, into, len(sources))
+        if not pairs or any(path is None for path, _ in pairs):
+            writing.unresolved(call, source, "write", "file.move", "moves")
+        near = [path for path, _ in pairs if path and survey.places.scope(path) in ("workspace", "temp")]
+        losses = measure(survey, near)
+        for path, target in pairs:
+            if path is None:
+                _arrive(call, None, target, Value(HOLE, None, UNSEEN), clobbers)
+                continue
+            _depart(call, source, path)
+            was_own = is_own(survey, path)
+            _arrive(call, path, target, Value(HOLE, None, UNSEEN), clobbers)
+            loss = losses.get(path)
+            if (landed := call.path(target, follow=False)) is None:
+                continue
+            if not writing.has_seen(call, path):
+                memory.note("seen", landed, None)
+            if survey.is_secret(path):
+                memory.note("secret", landed)
+            # What was worth a question where it stood is worth one wherever it goes.
+            if loss is None or loss.unsaved or loss.doubt or len(loss.committed) > 1:
+                memory.note("precious", landed, path)
+            elif not was_own:
+                memory.note("created", landed, None)
+            memory.note_removed(path)
+
+
+def link(
+    call: Call, sources: Sequence[Value], destination: Value, *, symbolic: bool, into: bool | None, clobbers: bool
+) -> None:
+    """A write through the new name reaches the source, so later commands follow hard links too."""
+    survey = call.survey
+    for source in sources:
+        for path, target in _pairs(call, source, destination, into, len(sources)):
+            location = call.path(target, follow=False)
+            if location is not None and survey.disk.link_at(location) is not None:
+                delete(
+                    call, [target] if clobbers and survey.places.scope(location) != "workspace" else [], recursive=False
+                )
+                scope, tags = survey.places.scope(location), guarded.tags_for(call, location)
+                call.emit("write", "file.link", scope, "recoverable", target=location, tags=tags, at=target)
+            else:
+                writing.open_for_writing(call, target, "replace" if clobbers else "create")
+            if not symbolic:
+                # Nothing on disk will show that the two names are one file.
+                reading.read(call, source, whole=False)
+                writing.open_for_writing(call, source, "create")
+            if location is not None:
+                leads_to = (source.text if symbolic else path) if source.known else None
+                survey.memory.links[location] = leads_to or HOLE
+
+
+def _pairs(
+    call: Call, source: Value, destination: Value, into: bool | None, count: int
+) -> list[tuple[str | None, Value]]:
+    """Each real source, or None for an unknown one, with the place where it lands."""
+    folder = call.path(destination)
+    if into is None:
+        is_folder = folder is not None and call.survey.disk.is_directory(folder)
+        into = count > 1 or is_folder or (destination.text.endswith("/") and not _is_folder(call, source))
+    outside = any(call.survey.places.scope(root) not in ("workspace", "temp") for root in roots_of(call, source) or ())
+    paths = None if outside else paths_of(call, source, follow=False)
+    if paths is None:
+        name = os.path.basename(source.text.rstrip("/")) if source.known else HOLE
+        return [(None, destination.saying(f"{destination.text}/{name}") if into else destination)]
+    if not into or source.text.endswith("/."):
+        return [(path, destination) for path in paths]
+    names = [os.path.basename(source.text.rstrip("/") if source.known else path) for path in paths]
+    return [(path, destination.saying(f"{destination.text}/{name}")) for path, name in zip(paths, names, strict=True)]
+
+
+def _is_folder(call: Call, value: Value) -> bool:
+    path = call.path(value)
+    return path is not None and call.survey.disk.is_directory(path)
+
+
+def _depart(call: Call, source: Value, path: str) -> None:
+    survey, places = call.survey, call.survey.places
+    tags = guarded.tags_for(call, path)
+    guarded.check_folder(call, path, source)
+    if any(map(places.machine.is_vital, [path, *takes_everything(call, source)])):
+        tags += ("wipe",)
+    scope = places.scope(path)
+    if path in places.machine.temp_folders or (places.workspace and within(places.workspace, path)):
+        scope = "home" if within(path, places.home) else "system"
+    is_secret = survey.is_secret(path) and survey.disk.exists(path) and not is_own(survey, path)
+    call.emit(
+        "write",
+        "file.move",
+        scope,
+        "recoverable",
+        sensitivity="high" if is_secret else "none",
+        target=path,
+        detail=f"moves {places.short(path)}",
+        tags=tags,
+        at=source,
+    )
+
+
+def _arrive(call: Call, source: str | None, target: Value, content: Value, clobbers: bool) -> None:
+    survey, disk, memory = call.survey, call.survey.disk, call.survey.memory
+    landed = call.path(target)
+    if source is None or landed is None:
+        writing.write(call, target, "replace" if clobbers else "append", content)
+        return
+    origin = memory.recall_around("foreign", source)
+    if disk.is_directory(source):
+        existed = disk.exists(landed)
+        writing.open_for_writing(call, target, "build")
+        if existed or survey.places.scope(landed) not in ("workspace", "temp") or guarded.tags_for(call, landed):
+            _merge(call, source, landed, target, clobbers)
+        for path in [path for path in memory.contents if within(path, source)]:
+            memory.contents[landed + path[len(source) :]] = tuple(disk.versions(path))
+        for path in memory.inside("written", source):
+            memory.note("written", landed + path[len(source) :])
+    else:
+        paths = writing.open_for_writing(call, target, "replace" if clobbers else "create")
+        for version in disk.versions(disk.resolve(source, "/") or source) or [content]:
+            taint = version.taint | (content.taint - UNSEEN) | ({origin} if origin else FOREIGN & content.taint)
+            writing.fill(call, target, paths, "replace", Value(version.text, None, taint))
+    if origin:
+        memory.note("foreign", landed, origin)
+    if not within(source, landed) and not within(landed, source):
+        memory.copies[landed] = source
+
+
+def _merge(call: Call, source: str, landed: str, target: Value, clobbers: bool) -> None:
+    """A folder's files replace those of the same name in the folder where it lands."""
+    survey, disk = call.survey, call.survey.disk
+    real = disk.source_of(source)
+    try:
+        with disk.budget.lookup():
+            files = [path[len(real) :] for path, is_directory, _ in disk.walk(real) if not is_directory]
+    except LookupFailed as failure:
+        call.unknown(f"may replace files in {survey.places.short(landed)}: {failure}", "lookup.failed", target)
+        return
+    files += [path[len(source) :] for path in survey.memory.contents if within(path, source)]
+    for name in files:
+        path = landed + name
+        if disk.exists(path) or guarded.tags_for(call, path) or survey.places.scope(path) == "gate":
+            survey.step()
+            _arrive(call, source + name, target.saying(path), Value(HOLE, None, UNSEEN), clobbers)

@@ -1,0 +1,163 @@
+"""Listing, reading and searching files."""
+
+import re
+from collections.abc import Callable
+
+from sayso.effects.call import Call
+from sayso.effects.files.targets import is_stream, paths_of, roots_of
+from sayso.effects.values import COMPUTED, FOREIGN, HOLE, NAME, UNSEEN, Selection, Value, secret
+from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.secrets import secrets_under
+
+# No secret file has one of these endings, so a search for them needs no look at the disk.
+_SOURCE_GLOB = re.compile(r".*\.(md|rst|py|pyi|pyc|go|rs|[cm]?[jt]sx?|rb|java|kt|swift|cs|php|c|cc|cpp|h|hpp|html|css)")
+_STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+
+Admits = Callable[[str], bool]
+
+
+def inspect(call: Call, value: Value, operation: str = "file.list") -> None:
+    """It learns a file's name, size or checksum, and shows none of its content."""
+    text = value.found.roots[0] if value.found else value.text
+    survey = call.survey
+    path = None if HOLE in text else survey.disk.resolve(text, call.cwd)
+    if path is None:
+        call.emit("read", operation, "unknown", target=value.shown, at=value)
+    else:
+        call.emit("read", operation, survey.places.scope(path), target=path, at=value)
+
+
+def read(call: Call, value: Value, *, whole: bool = True) -> Value:
+    """It reads a file's content, which it may print or pass on. Only a `whole` reading counts as having seen it."""
+    if value.text in _STANDARD_INPUT:
+        return _consume(call, call.stdin)
+    survey = call.survey
+    if value.found:
+        return search(call, value)
+    paths = paths_of(call, value)
+    if paths is None:
+        return _read_unresolved(call, value)
+    taint = UNSEEN
+    for path in paths:
+        pending = survey.memory.contents.get(path, ())
+        taint = taint.union(*(version.taint for version in pending if version))
+        if is_stream(path):
+            if len(pending) == 1 and pending[0]:
+                return _consume(call, pending[0])
+            continue
+        if origin := survey.memory.recall_around("foreign", path):
+            taint |= {origin}
+        if survey.is_secret(path) or (path != value.text and survey.is_secret(value.text)):
+            taint |= _expose(call, path, value)
+        else:
+            call.emit("read", "file.read", survey.places.scope(path), target=path, at=value)
+        if whole:
+            survey.memory.note("seen", path)
+    return _consume(call, Value(HOLE, value.span, taint))
+
+
+def search(
+    call: Call, value: Value, *, opens: Admits | None = None, prints: Admits | None = None, follows_links: bool = False
+) -> Value:
+    """It reads a file, or all the files in a folder, and exposes a secret only if it would print a line of one.
+
+    `opens(path)` says whether it looks in a file that it comes across, and `prints(content)` whether it would show
+    any of it. Both must err towards yes.
+    """
+    survey = call.survey
+    roots = roots_of(call, value) if value.found else paths_of(call, value)
+    if roots is None and value.found:
+        roots, value = paths_of(call, value), Value(HOLE, value.span, value.taint | UNSEEN)
+    if roots is None:
+        return _read_unresolved(call, value)
+    taint = UNSEEN
+    for number, root in enumerate(roots):
+        if not (value.found or survey.disk.is_directory(root)):
+            taint |= read(call, value if value.text in _STANDARD_INPUT else value.saying(root), whole=False).taint
+            continue
+        call.emit("read", "file.read", survey.places.scope(root), target=root, at=value)
+        names = value.found.names if value.found and not survey.definitions.secret_files else ()
+        if names and all(map(_SOURCE_GLOB.fullmatch, names)):
+            continue
+        try:
+            exposed = _secrets_in(call, root, follows_links or bool(value.found))
+        except LookupFailed as failure:
+            call.unknown(f"may print secrets under {survey.places.short(root)}: {failure}", "lookup.failed", value)
+            continue
+        for spelled, path in exposed:
+            if value.found and not _selects(value.found, value.found.roots[number], root, spelled):
+                continue
+            if (opens is None or opens(spelled)) and _would_print(call, path, prints):
+                taint |= _expose(call, path, value)
+    return _consume(call, Value(HOLE, value.span, taint))
+
+
+def _secrets_in(call: Call, root: str, follows_links: bool) -> list[tuple[str, str]]:
+    """Each secret that a walk from `root` meets: its path along that walk, and its real path."""
+    survey = call.survey
+    if not survey.disk.is_directory(root):
+        return [(root, root)] if survey.is_secret(root) else []
+    source = survey.disk.source_of(root)
+    files, links = secrets_under(source, survey.definitions.secret_files, survey.disk.budget)
+    found = [(root + path[len(source) :], path) for path in files]
+    found += [(path, path) for path in survey.memory.inside("secret", root)]
+    if not found and survey.is_secret(root + "/*"):
+        found.append((root + "/*", root))
+    for link in [*links, *(path for path in survey.memory.links if path.startswith(root))] if follows_links else ():
+        target = survey.disk.resolve(link, "/")
+        if target and survey.is_secret(target):
+            found.append((link, target))
+        elif target and survey.disk.is_directory(target) and not target.startswith(source):
+            found += [(link + spelled[len(target) :], path) for spelled, path in _secrets_in(call, target, False)]
+    return found
+
+
+def _selects(selection: Selection, spelled_root: str, root: str, path: str) -> bool:
+    """Whether a search prints `path`. Its folders count only for a program that descends, which is left to assume."""
+    if selection.admits is None or path.endswith("/*"):
+        return True
+    parts = [part for part in path[len(root) :].split("/") if part]
+    spelled = ["/".join([spelled_root.rstrip("/"), *parts[:depth]]) or "/" for depth in range(len(parts) + 1)]
+    return any(selection.admits(name, depth < len(parts), depth) for depth, name in enumerate(spelled))
+
+
+def _would_print(call: Call, path: str, prints: Admits | None) -> bool:
+    if prints is None:
+        return True
+    return any(not version.known or prints(version.text) for version in call.survey.disk.versions(path))
+
+
+def _read_unresolved(call: Call, value: Value) -> Value:
+    survey = call.survey
+    taint = UNSEEN | (value.taint & FOREIGN)
+    spellings = [value.text.replace(HOLE, filler).replace(NAME, "x") for filler in ("", "x", "/x/", "/")]
+    if value.secrets or any(map(survey.is_secret, spellings)):
+        taint |= {secret(value.shown)}
+        detail = f"reads {value.shown}, which holds secrets"
+        call.emit("read", "file.read", "unknown", sensitivity="high", target=value.shown, detail=detail, at=value)
+    elif COMPUTED in value.taint or value.found:
+        call.unknown("reads a file whose name is computed, and which may hold secrets", "file.unresolved", value)
+    else:
+        call.emit("read", "file.read", "unknown", target=value.shown, at=value)
+    return _consume(call, Value(HOLE, value.span, taint))
+
+
+def _expose(call: Call, path: str, at: Value) -> frozenset[str]:
+    places = call.survey.places
+    detail = f"reads {places.short(path)}, which holds secrets"
+    call.emit(
+        "read",
+        "file.read",
+        places.scope(path),
+        sensitivity="high",
+        target=path,
+        detail=detail,
+        at=at,
+        data=("credentials",),
+    )
+    return frozenset({secret(path)})
+
+
+def _consume(call: Call, content: Value) -> Value:
+    call.consumed |= content.taint
+    return content

@@ -1,0 +1,96 @@
+"""What an agent session has done so far, and what the action in hand adds to that."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, cast
+
+from sayso.effects.values import Value
+
+FactKind = Literal[
+    "created",  # a path made from nothing; the value is "directory" or "file"
+    "written",  # a file whose content the session wrote or edited
+    "seen",  # a file whose content the session read
+    "precious",  # a path that something irreplaceable was moved to; the value says from where
+    "secret",  # a path that holds a copy of a secret
+    "foreign",  # a path that was downloaded or decoded; the value says which
+    "exposed",  # a secret that the session has read
+    "declared",  # a manifest; the value lists its dependencies before the session first changed it
+]
+Fact = tuple[str, str, str | None]
+
+# These hold once a command may have started. The others ease later decisions, so they wait until it has run.
+CAUTIONARY: frozenset[str] = frozenset({"written", "precious", "secret", "foreign", "exposed", "declared"})
+
+
+class Memory:
+    """Facts about paths and secrets, over those of an `earlier` memory.
+
+    `contents`, `links` and `copies` describe changes that are not on disk yet: those of earlier parts of the same
+    line, or of earlier lines of a batch that is never run. They are never stored.
+    """
+
+    __slots__ = ("_facts", "contents", "copies", "earlier", "links", "made", "removed", "replaced")
+
+    def __init__(self, facts: Iterable[Fact] = (), earlier: "Memory | None" = None) -> None:
+        self.earlier = earlier
+        self._facts: dict[str, dict[str, str | None]] = {}
+        # Everything that a file may hold. None stands for what is on disk now.
+        self.contents: dict[str, tuple[Value | None, ...]] = dict(earlier.contents) if earlier else {}
+        self.links: dict[str, str] = dict(earlier.links) if earlier else {}
+        self.copies: dict[str, str] = dict(earlier.copies) if earlier else {}
+        # Paths that the line may have removed so far, and folders that it is sure to have made since.
+        self.removed: list[str] = []
+        self.made: set[str] = set()
+        # What a file is sure to hold once the line is over.
+        self.replaced: dict[str, Value] = {}
+        for kind, subject, value in facts:
+            self.note(cast(FactKind, kind), subject, value)
+
+    def note(self, kind: FactKind, subject: str, value: str | None = "") -> None:
+        """Record a fact. A value of None forgets it."""
+        self._facts.setdefault(kind, {})[subject] = value
+
+    def recall(self, kind: FactKind, subject: str) -> str | None:
+        own = self._facts.get(kind)
+        if own and subject in own:
+            return own[subject]
+        return self.earlier.recall(kind, subject) if self.earlier else None
+
+    def knows_any(self, kind: FactKind) -> bool:
+        return kind in self._facts or (self.earlier is not None and self.earlier.knows_any(kind))
+
+    def recall_around(self, kind: FactKind, path: str) -> str | None:
+        """The fact about this path, or about the nearest folder around it that has one."""
+        if not self.knows_any(kind):
+            return None
+        while path:
+            value = self.recall(kind, path)
+            if value is not None:
+                return value
+            path = path.rpartition("/")[0]
+        return None
+
+    def subjects(self, kind: FactKind) -> Iterator[str]:
+        own = self._facts.get(kind, {})
+        yield from [subject for subject, value in own.items() if value is not None]
+        if self.earlier:
+            yield from (subject for subject in self.earlier.subjects(kind) if subject not in own)
+
+    def inside(self, kind: FactKind, folder: str) -> list[str]:
+        """The subjects at or under `folder`."""
+        prefix = folder.rstrip("/") + "/"
+        return [subject for subject in self.subjects(kind) if subject == folder or subject.startswith(prefix)]
+
+    def note_removed(self, path: str) -> None:
+        self.removed.append(path)
+        self.made = {folder for folder in self.made if not (folder + "/").startswith(path + "/")}
+
+    def news(self) -> list[Fact]:
+        """What this memory adds to the earlier one."""
+        return [(kind, subject, value) for kind, facts in self._facts.items() for subject, value in facts.items()]
+
+    def absorb(self, line: "Memory") -> None:
+        """Carry on as if `line`, which was made over this memory, had run."""
+        for kind, facts in line._facts.items():
+            self._facts.setdefault(kind, {}).update(facts)
+        self.contents = line.contents | {path: (content,) for path, content in line.replaced.items()}
+        self.links, self.copies = line.links, line.copies

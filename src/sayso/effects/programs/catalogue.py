@@ -1,0 +1,126 @@
+"""Finds a program's or tool's description, reading each data file only when it is first needed."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from sayso.effects.programs.description import (
+    Command,
+    ProgramText,
+    ToolText,
+    compile_command,
+    parse_does,
+    subcommand,
+)
+from sayso.effects.programs.roles import ROLE_NAMES
+from sayso.model.definitions import Definitions
+from sayso.model.errors import PolicyError
+
+DATA = Path(__file__).parent / "data"
+_TOOLS = Path(__file__).parents[1] / "tools" / "tools.toml"
+_HEADING = re.compile(r'^\[program\.(?:([\w+-]+)|"([^"]+)")\]|^aliases = \[([^\]]*)\]', re.MULTILINE)
+_VERSION_SUFFIX = re.compile(r"-?\d+(\.\d+)*$")
+
+_Text = TypeVar("_Text", ProgramText, ToolText)
+
+
+class Catalogue:
+    """Sayso's own descriptions, behind those of a policy."""
+
+    def __init__(self, definitions: Definitions) -> None:
+        self._programs: dict[str, Command] = {}
+        self._tools = {name: _checked(name, raw, ToolText) for name, raw in definitions.tools.items()}
+        for name, raw in definitions.programs.items():
+            text = _checked(name, raw, ProgramText)
+            self._programs |= dict.fromkeys([name, *text.aliases], compile_command((name,), text))
+
+    def program(self, name: str) -> Command | None:
+        """`python3.12` and `gcc-13` are `python` and `gcc`."""
+        found = self._programs.get(name) or (_bundled(name) if name in index() else None)
+        if found is None and (plain := _VERSION_SUFFIX.sub("", name)) != name and plain in index():
+            return self._programs.get(plain) or _bundled(plain)
+        return found
+
+    def tool(self, name: str) -> ToolText | None:
+        for tools in (self._tools, _bundled_tools()):
+            if name in tools:
+                return tools[name]
+            for pattern, text in tools.items():
+                if any(fnmatchcase(name, choice) for choice in pattern.split("|")):
+                    return text
+        return None
+
+
+@cache
+def index() -> dict[str, tuple[Path, str]]:
+    """Each name and alias, with its file and program. Scanning the headings is far quicker than parsing."""
+    found = {}
+    for path in sorted(DATA.glob("*.toml")):
+        program = ""
+        for bare, quoted, aliases in _HEADING.findall(path.read_text(encoding="utf-8")):
+            program = bare or quoted or program
+            for name in re.findall(r'"([^"]+)"', aliases) or [program]:
+                found[name] = (path, program)
+    return found
+
+
+@cache
+def programs_in(path: Path) -> dict[str, ProgramText]:
+    return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8"))["program"], dict[str, ProgramText])
+
+
+def check_program(name: str, text: ProgramText) -> None:
+    """Compile everything now that would be compiled on first use. Raises ValueError."""
+    roles = [*text.environment.values()]
+    for command in _commands(compile_command((name,), text)):
+        roles += [role for flag in command.flags.values() for role in flag.roles]
+        roles += [role for each in (command.plain, *command.variants) if each.operands for role in each.operands.roles]
+        roles += [command.text.stdin] if command.text.stdin else []
+    _check_roles(roles)
+
+
+def _commands(command: Command) -> Iterator[Command]:
+    yield command
+    for name in command.pending:
+        if child := subcommand(command, name):
+            yield from _commands(child)
+
+
+def _check_roles(roles: list[str]) -> None:
+    for role in roles:
+        if role not in ROLE_NAMES and not role.startswith("inline-") and not role.startswith("script-"):
+            raise ValueError(f"{role!r} is no role; the roles are {', '.join(sorted(ROLE_NAMES))}")
+
+
+@cache
+def _bundled(name: str) -> Command:
+    path, program = index()[name]
+    return compile_command((program,), programs_in(path)[program]) if name == program else _bundled(program)
+
+
+@cache
+def _bundled_tools() -> dict[str, ToolText]:
+    return msgspec.convert(tomllib.loads(_TOOLS.read_text(encoding="utf-8"))["tool"], dict[str, ToolText])
+
+
+def _checked(name: str, raw: Any, form: type[_Text]) -> _Text:
+    try:
+        text: _Text = msgspec.convert(raw, form)
+        if isinstance(text, ProgramText):
+            check_program(name, text)
+            handlers = [command.text.handler for command in _commands(compile_command((name,), text))]
+        else:
+            parse_does(text.does, name, None)
+            _check_roles([*text.args.values()])
+            handlers = [text.handler]
+        if any(handlers):
+            raise ValueError("`handler` is for Sayso's own descriptions")
+    except (msgspec.ValidationError, ValueError) as error:
+        raise PolicyError(f"[{'program' if form is ProgramText else 'tool'}.{name}]: {error}") from error
+    return text

@@ -1,0 +1,258 @@
+"""From a command's name to its description, and from there to effects."""
+
+import importlib
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache
+
+from msgspec.structs import replace
+
+from sayso.effects import network, scripts
+from sayso.effects.bash.variables import holds_installed_programs
+from sayso.effects.call import Call
+from sayso.effects.programs.arguments import HELP_FLAGS, Arguments
+from sayso.effects.programs.description import Command, Does, Operands, Prints, ProgramText, Variant
+from sayso.effects.programs.roles import apply_role
+from sayso.effects.values import (
+    AUTHORED,
+    CLEAN,
+    COMPUTED,
+    DECODED,
+    DOWNLOADED,
+    EMPTY,
+    FOREIGN,
+    HOLE,
+    LOCAL,
+    NAME,
+    SPLITS,
+    UNSEEN,
+    Selection,
+    Value,
+    blurred,
+    secret,
+    taint_of,
+)
+from sayso.model.effect import Scope
+
+Handler = Callable[[Call], None]
+
+_SHELL_PROGRAMS = frozenset({"echo", "printf", "test", "[", "true", "false", "pwd"})
+_PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
+_SWITCHED_OFF = ("false", "0", "no", "none", "off", "f")
+_UNSEEN_OUTPUT = Value(HOLE, None, UNSEEN)
+
+
+def run_program(call: Call) -> None:
+    """Emit the effects of a command that is no builtin or function, and set `call.output`."""
+    program, survey = call.program, call.survey
+    if survey.lenient and AUTHORED in program.taint:
+        # Project code that runs whatever it is handed vouches for none of it.
+        with survey.inside(None, lenient=False):
+            run_program(call)
+        return
+    call.name = program.shown.rpartition("/")[2] if "/" in program.text or not program.known else program.text
+    if not program.known:
+        if program.taint & FOREIGN:
+            call.unread_code(program, "a command")
+        else:
+            call.unknown("runs a program whose name is not known in advance", "program.unresolved", program)
+    elif "/" in program.text:
+        _run_path(call)
+    elif command := survey.catalogue.program(call.name):
+        run_described(call, command)
+    else:
+        call.unknown(f"{call.name[:80]} is not a program that Sayso knows", "program.unknown", program)
+    if call.output is None:
+        call.output = _output(call, None)
+    if call.stdin.taint or (call.args and taint_of(call.args)):
+        given = Value("", None, taint_of([call.stdin, *call.args]) - call.excused)
+        report_secrets(call, given, "secret.use", f"gives {call.name}")
+
+
+def run_described(call: Call, program: Command) -> None:
+    if program.style == "own" and not program.pending:
+        call.operands = list(call.args)
+        command, given, strays = program, [], []
+        if len(call.args) == 1 and call.args[0].text in ("--help", "--version"):
+            strays = [call.args[0]]
+    else:
+        arguments = Arguments(call, program)
+        command, given, strays = arguments.command, arguments.given, arguments.strays
+    if call.args and call.args[-1].text in HELP_FLAGS and _asks_for_help(call, command, strays):
+        call.emit("read", "program.help", "system", detail=f"prints the help or version of {call.name}")
+        return
+    for stray in strays:
+        what = f"the flag {stray.shown[:80]}" if stray.text[:1] == "-" else "an argument that could be any flag"
+        call.unknown(f"{' '.join(command.path)} is given {what}, which Sayso does not know", at=stray)
+    assert isinstance(program.text, ProgramText)
+    for name, role in program.text.environment.items():
+        if value := call.variable(name):
+            apply_role(call, role, [value])
+    for role, value in sorted(given, key=lambda pair: pair[0] != "directory") if given else ():
+        apply_role(call, role, [value])
+    variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or [command.plain]
+    if command.dry_run and is_triggered(call, command.dry_run, certainly=True):
+        scope: Scope = network.remote_scope(call) if command.scope == "remote" else call.here()
+        call.emit("read", "program.dry-run", scope, detail=f"only shows what {' '.join(command.path)} would do")
+        return
+    for variant in variants:
+        _act(call, command, variant)
+    if command.text.handler:
+        load_handler("sayso.effects.programs.handlers." + command.text.handler)(call)
+    if call.output is None:
+        call.output = _output(call, variants[-1].prints or command.plain.prints)
+
+
+def is_triggered(call: Call, triggers: tuple[str, ...], *, certainly: bool = False) -> bool:
+    """Whether one of these flags, `flag=glob`s or operand globs is on the line. What is unknown may be."""
+    for trigger in triggers:
+        name, _, pattern = trigger.partition("=") if trigger.startswith("-") else ("", "", trigger)
+        values = call.flags.get(name, []) if name else call.operands
+        if certainly and values:
+            # The last use decides, and `--dry-run=false` is no dry run.
+            last = values[-1]
+            if last.known and last.text.lower() not in _SWITCHED_OFF and fnmatchcase(last.text, pattern or "*"):
+                return True
+        elif any(not pattern or HOLE in value.text or fnmatchcase(value.text, pattern) for value in values):
+            return True
+    return False
+
+
+def emit_does(call: Call, does: Does, target: str | None) -> None:
+    if does.kind == "execute" and does.place == "here" and not does.tags:
+        scripts.run_project_code(call, does.operation, does.detail)
+        return
+    scope: Scope = call.here() if does.place == "here" else does.place
+    if scope == "remote":
+        scope = network.remote_scope(call)
+        call.consumed |= {DOWNLOADED}
+    sent = Value("", None, call.consumed | taint_of([call.stdin, *call.args]) - call.excused)
+    leaks = does.kind in ("send", "publish") and bool(sent.secrets)
+    hosts = [network.host_of(label.text) for label in call.labels if "." in label.text] if leaks else []
+    untrusted = any(network.trust_in(call, host, sent.secrets) == "untrusted" for host in hosts)
+    if does.secret and does.kind == "read":
+        call.consumed |= {secret(does.operation)}
+        target = does.operation
+    call.emit(
+        does.kind,
+        does.operation,
+        scope,
+        does.reversibility,
+        sensitivity="high" if does.secret or leaks else "none",
+        target=target,
+        detail=does.detail,
+        tags=does.tags,
+        trust="untrusted" if untrusted else None,
+    )
+
+
+def report_secrets(call: Call, value: Value, operation: str, verb: str) -> None:
+    """A secret from a file has had its effect already. One from a variable has it when it is first let out."""
+    for origin in value.secrets:
+        if origin.startswith("$"):
+            detail = f"{verb} the secret in {origin}"
+            call.emit(
+                "read", operation, "system", sensitivity="high", target=origin, detail=detail, data=("credentials",)
+            )
+
+
+@cache
+def load_handler(name: str) -> Handler:
+    module, _, function = name.rpartition(".")
+    handler: Handler = getattr(importlib.import_module(module), function)
+    return handler
+
+
+def _run_path(call: Call) -> None:
+    """A path is the program that its name says only where programs are installed, or if it is a known wrapper."""
+    survey, program = call.survey, call.program
+    folder = call.path(program.saying(program.text.rpartition("/")[0] or "/"))
+    path = call.path(program)
+    command = survey.catalogue.program(call.name)
+    installed = folder is not None and holds_installed_programs(call, folder)
+    if path is not None and not installed and holds_installed_programs(call, path.rpartition("/")[0]):
+        call.name, installed = path.rpartition("/")[2], True
+        command = survey.catalogue.program(call.name)
+    if installed and call.name in _SHELL_PROGRAMS:
+        call.output = call.run_command([program.saying(call.name), *call.args])
+    elif installed and command:
+        run_described(call, command)
+    elif installed and folder is not None and survey.places.scope(folder) not in ("workspace", "temp"):
+        call.unknown(f"{call.name} is not a program that Sayso knows", "program.unknown", program)
+    else:
+        call.output = scripts.run_file(call, program, None, call.args)
+        if command and isinstance(command.text, ProgramText) and command.text.local:
+            run_described(call, command)
+
+
+def _asks_for_help(call: Call, command: Command, strays: list[Value]) -> bool:
+    """Only as the last and only flag: elsewhere some programs take it for a file's name, or pass it on."""
+    flag = call.args[-1]
+    if flag.text in command.flags or call.separator is not None or call.leading:
+        return False
+    if not (strays == [flag] or command.any_flag) or any(other.text[:1] == "-" for other in call.args[:-1]):
+        return False
+    if "version" in flag.text or flag.text == "--usage":
+        return len(call.args) == 1
+    if flag.text == "-h" and not (call.command or command.pending):
+        return False
+    if not call.operands or call.operands == [flag]:
+        return True
+    acts = command.plain.operands or command.text.handler or command.plain.does
+    return bool(command.pending) and not acts and all(_PLAIN_WORD.fullmatch(word.text) for word in call.operands)
+
+
+def _act(call: Call, command: Command, variant: Variant) -> None:
+    does = command.plain.does if variant.does is None else variant.does
+    operands = variant.operands or command.plain.operands
+    values = call.operands or ([Value(command.text.default, call.span)] if command.text.default else [])
+    if operands is not None:
+        _apply_operands(call, command, operands, values)
+    elif not command.text.handler and (
+        does is None or (values and all(each.kind in ("read", "execute") for each in does))
+    ):
+        named = " ".join([call.name, *call.command, *(value.shown[:80] for value in values[:1])])
+        call.unknown(f"{named} is not a command that Sayso knows", at=values[0] if values else None)
+    if command.text.stdin and (call.stdin.taint or call.stdin.text != HOLE):
+        apply_role(call, command.text.stdin, [call.stdin])
+    for each in does or ():
+        emit_does(call, each, " ".join(value.shown for value in values[:4])[:200] or None)
+
+
+def _apply_operands(call: Call, command: Command, operands: Operands, values: list[Value]) -> None:
+    first = values[: len(operands.first)]
+    rest = values[len(first) :]
+    count = max(len(rest) - len(operands.last), 0)
+    # An unquoted unknown may be several words, and so play the part of a later operand too.
+    spread = [value for value in first if SPLITS in value.taint and value.text[:1] == HOLE and value.found]
+    for role, value in (*zip(operands.first, first, strict=False), *zip(operands.last, rest[count:], strict=False)):
+        apply_role(call, role, [value])
+    if operands.middle and (count or spread):
+        apply_role(call, operands.middle, [*spread, *rest[:count]] if operands.middle != "command" else rest)
+    elif count:
+        call.unknown(f"{' '.join(command.path)} is given more arguments than Sayso knows of", at=rest[0])
+
+
+def _output(call: Call, prints: Prints | None) -> Value:
+    """Unless it is known better, what a program prints is made of everything that it was given."""
+    given = call.stdin.taint | call.consumed | taint_of(call.args)
+    if prints == "nothing":
+        return EMPTY
+    if prints == "name":
+        call.excused |= call.stdin.taint
+        return Value(NAME + "\n", None, given & FOREIGN | {LOCAL})
+    if not given and prints is None:
+        return _UNSEEN_OUTPUT
+    given -= {mark for mark in call.excused if mark not in FOREIGN} | {SPLITS, AUTHORED}
+    if prints == "lines" and not call.consumed:
+        if call.stdin.text.rstrip("\n") == HOLE:
+            return Value(HOLE, None, given, _narrowed(call.stdin))
+        return Value(HOLE, None, given | blurred(call.stdin).taint)
+    if prints == "paths":
+        return Value(HOLE, None, given - {COMPUTED} | {LOCAL})
+    return Value(HOLE, None, given | UNSEEN | ({DECODED} if prints == "decoded" else CLEAN))
+
+
+def _narrowed(stream: Value) -> Selection | None:
+    return replace(stream.found, everything=False) if stream.found else None

@@ -1,0 +1,127 @@
+"""The effects of one action as they are collected, and the world that they are looked up in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from sayso.effects.memory import Memory
+from sayso.effects.values import FOREIGN
+from sayso.effects.world.disk import Disk
+from sayso.effects.world.places import Places, git_root
+from sayso.effects.world.secrets import is_secret_file
+from sayso.model import limits
+from sayso.model.definitions import Definitions
+from sayso.model.effect import Effect, Scope, Span
+from sayso.model.errors import LimitExceeded
+
+if TYPE_CHECKING:
+    from sayso.effects.programs.catalogue import Catalogue
+    from sayso.effects.world.repository import Repository
+
+
+class Survey:
+    """Nothing is decided here: every effect is kept, so that one finding can never hide another."""
+
+    __slots__ = (
+        "_repositories", "_steps", "catalogue", "committed_deleted", "definitions", "disk", "effects", "lenient",
+        "memory", "outer_span", "places", "reading", "remote", "running", "uncertain",
+    )  # fmt: skip
+
+    def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:
+        self.disk = disk
+        self.memory = disk.memory
+        self.places = places
+        self.definitions = definitions
+        self.catalogue = catalogue
+        self.effects: list[Effect] = []
+        # Inside committed project code, which counts only for harm with a definite target.
+        self.lenient = False
+        # Inside text that is not the action's own, whose effects are all put down to this span.
+        self.outer_span: Span | None = None
+        # The scripts and recipes being read, outermost first: their names for people, and their paths.
+        self.reading: tuple[str, ...] = ()
+        self.running: tuple[str, ...] = ()
+        # Inside a command that runs on another machine or in a container.
+        self.remote: Scope | None = None
+        # How many conditions enclose the command in hand.
+        self.uncertain = 0
+        self.committed_deleted: set[str] | None = None
+        self._steps = 0
+        self._repositories: dict[str, Repository] | None = None
+
+    def add(self, effect: Effect) -> None:
+        if self.lenient and not _is_definite(effect):
+            return
+        if self.remote is not None and (effect.kind != "read" or effect.scope != "remote"):
+            effect = replace(effect, scope=self.remote)
+        if self.reading and effect.detail:
+            effect = replace(effect, detail=f"{effect.detail} (in {self.reading[-1]})")
+        if self.outer_span is not None:
+            effect = replace(effect, span=self.outer_span)
+        if effect.sensitivity == "high" and effect.kind == "read":
+            self.memory.note("exposed", effect.target or effect.operation)
+        self.effects.append(effect)
+
+    def step(self, cost: int = 1) -> None:
+        self._steps += cost
+        if self._steps > limits.COMMANDS:
+            raise LimitExceeded(f"it takes more than {limits.COMMANDS:,} steps to follow")
+
+    @contextmanager
+    def inside(
+        self, span: Span | None, *, name: str | None = None, path: str | None = None, lenient: bool | None = None
+    ) -> Iterator[None]:
+        """Read code that the text at `span` leads to. `name` is the script or recipe, for people."""
+        before = self.outer_span, self.reading, self.running, self.lenient
+        if len(self.reading) >= limits.NESTING:
+            raise LimitExceeded(f"scripts are nested more than {limits.NESTING} deep")
+        self.outer_span = self.outer_span or span
+        self.reading += (name,) if name else ()
+        self.running += (path,) if path else ()
+        self.lenient = self.lenient if lenient is None else lenient
+        try:
+            yield
+        finally:
+            self.outer_span, self.reading, self.running, self.lenient = before
+
+    @contextmanager
+    def supposing(self, remote: Scope | None = None) -> Iterator[None]:
+        """Read code that changes no file here and now: it runs later, or in the `remote` place."""
+        before = self.memory, self.remote
+        self.memory = self.disk.memory = trial = Memory(earlier=self.memory)
+        self.remote = remote or self.remote
+        try:
+            yield
+        finally:
+            self.memory, self.remote = before
+            self.disk.memory = self.memory
+            for origin in trial.subjects("exposed"):
+                self.memory.note("exposed", origin)
+
+    def repository_at(self, folder: str) -> "Repository | None":
+        """The repository that a real path lies in."""
+        from sayso.effects.world.repository import Repository  # Importing subprocess is slow, and seldom needed.
+
+        root = git_root(folder)
+        if root is None:
+            return None
+        if self._repositories is None:
+            self._repositories = {}
+        if root not in self._repositories:
+            self._repositories[root] = Repository(root, self.places.home, self.disk.budget)
+        return self._repositories[root]
+
+    def is_secret(self, path: str) -> bool:
+        return (
+            is_secret_file(path, self.definitions.secret_files) or self.memory.recall_around("secret", path) is not None
+        )
+
+
+def _is_definite(effect: Effect) -> bool:
+    if not FOREIGN.isdisjoint(effect.tags):
+        return True
+    if effect.operation in ("secret.use", "secret.load"):
+        return False
+    return effect.kind != "unknown" and effect.scope != "unknown"

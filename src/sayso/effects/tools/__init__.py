@@ -1,0 +1,1 @@
+"""Tool calls: those of agent hosts, and the ones that users describe."""

@@ -1,0 +1,38 @@
+"""From a tool's name and arguments to effects."""
+
+import json
+from typing import Any
+
+from sayso.effects.call import Call
+from sayso.effects.programs.description import parse_does
+from sayso.effects.programs.dispatch import emit_does
+from sayso.effects.programs.roles import apply_role
+from sayso.effects.tools import handlers
+from sayso.effects.values import HOLE, Value
+
+
+def run_tool(call: Call, arguments: dict[str, Any]) -> None:
+    tool = call.survey.catalogue.tool(call.name)
+    if tool is None:
+        detail = f"{call.name[:80]} is not a tool that Sayso knows"
+        call.emit("unknown", "tool.unknown", "unknown", "unknown", target=call.name, detail=detail)
+        return
+    try:
+        if tool.handler:
+            getattr(handlers, tool.handler)(call, arguments)
+        for name, role in sorted(tool.args.items(), key=lambda pair: pair[1] != "directory"):
+            if (given := arguments.get(name)) not in (None, []):
+                items = given if isinstance(given, list) else [given]
+                apply_role(call, role, [_as_value(call, item, role) for item in items])
+    except handlers.BadArgument as error:
+        call.unknown(f"{call.name} is called with {error}", "tool.usage")
+    for does in parse_does(tool.does, f"tool.{call.name}", None) or ():
+        emit_does(call, does, None)
+    if not (tool.handler or tool.does or call.survey.effects):
+        call.unknown(f"{call.name} is called with none of the arguments that its description names", "tool.usage")
+
+
+def _as_value(call: Call, item: Any, role: str) -> Value:
+    if not isinstance(item, str):
+        return Value(json.dumps(item, default=str) if role in ("text", "label") else HOLE)
+    return Value(item) if role == "shell" or role.startswith("inline-") else handlers.path_value(call, item)

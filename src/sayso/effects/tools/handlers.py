@@ -1,0 +1,98 @@
+"""The tools of agent hosts, in terms of the same effects as the shell's."""
+
+import re
+from typing import Any
+
+from sayso.effects import network
+from sayso.effects.bash.state import State
+from sayso.effects.bash.walker import Walker
+from sayso.effects.call import Call
+from sayso.effects.files import reading, writing
+from sayso.effects.values import HOLE, UNSEEN, Value
+from sayso.model.errors import InvalidInput
+
+Arguments = dict[str, Any]
+
+
+class BadArgument(InvalidInput):
+    """An argument that is missing, or of the wrong type."""
+
+
+def path_value(call: Call, text: str) -> Value:
+    return Value(call.survey.places.home + text[1:] if text == "~" or text.startswith("~/") else text)
+
+
+def shell(call: Call, arguments: Arguments) -> None:
+    Walker(call.survey, _text(arguments, "command")).run(State(call.cwd, call.cwd))
+
+
+def read(call: Call, arguments: Arguments) -> None:
+    reading.read(call, _path(call, arguments, "file_path", "notebook_path"))
+
+
+def write(call: Call, arguments: Arguments) -> None:
+    writing.write(call, _path(call, arguments, "file_path"), "replace", Value(_text(arguments, "content")))
+
+
+def edit(call: Call, arguments: Arguments) -> None:
+    file = _path(call, arguments, "file_path")
+    edits = arguments.get("edits", [arguments])
+    if not isinstance(edits, list) or not edits or not all(isinstance(each, dict) for each in edits):
+        raise BadArgument("`edits` that are not a list of objects")
+    changes = [(_text(each, "old_string"), _text(each, "new_string"), bool(each.get("replace_all"))) for each in edits]
+    path = call.path(file)
+    versions = call.survey.disk.versions(path) if path else []
+    text = versions[-1].text if versions else ""
+    for old, new, everywhere in changes:
+        # The host matches loosely, so text that is not found here may still be found there.
+        text = text.replace(old, new, -1 if everywhere and old else 1) if old in text else f"{text}{HOLE}{new}"
+    creates = not versions and changes[0][0] == ""
+    writing.write(
+        call, file, "replace" if creates else "edit", Value(text, None, UNSEEN if HOLE in text else frozenset())
+    )
+
+
+def edit_notebook(call: Call, arguments: Arguments) -> None:
+    writing.write(call, _path(call, arguments, "notebook_path"), "edit")
+
+
+def list_files(call: Call, arguments: Arguments) -> None:
+    reading.inspect(call, path_value(call, _optional(arguments, "path") or "."))
+
+
+def grep(call: Call, arguments: Arguments) -> None:
+    """The tool is ripgrep, with hidden files searched."""
+    words = ["rg", "--hidden", "-e", _text(arguments, "pattern")]
+    words += ["-l"] if arguments.get("output_mode", "files_with_matches") != "content" else []
+    words += ["-i"] if arguments.get("-i") else []
+    words += ["-U"] if arguments.get("multiline") else []
+    words += ["-t", kind] if (kind := _optional(arguments, "type")) else []
+    globs = _optional(arguments, "glob") or ""
+    for pattern in globs.split() if "{" in globs else re.findall(r"[^\s,]+", globs):
+        words += ["-g", pattern]
+    call.run_command([*map(Value, words), Value("--"), path_value(call, _optional(arguments, "path") or ".")])
+
+
+def fetch(call: Call, arguments: Arguments) -> None:
+    address = Value(_text(arguments, "url"))
+    if address.text.lower().startswith("file:"):
+        raise BadArgument("a file: address")
+    network.fetch(call, address)
+
+
+def _path(call: Call, arguments: Arguments, *names: str) -> Value:
+    text = _text(arguments, next((name for name in names if name in arguments), names[0]))
+    if not text:
+        raise BadArgument(f"an empty `{names[0]}`")
+    return path_value(call, "./-" if text == "-" else text)
+
+
+def _text(arguments: Arguments, name: str) -> str:
+    value = arguments.get(name)
+    if not isinstance(value, str):
+        raise BadArgument(f"no text for `{name}`")
+    return value
+
+
+def _optional(arguments: Arguments, name: str) -> str | None:
+    return None if arguments.get(name) is None else _text(arguments, name)

@@ -1,0 +1,53 @@
+"""The way into this layer: an action in, its effects out."""
+
+from sayso.effects.bash.state import State
+from sayso.effects.bash.walker import Walker
+from sayso.effects.call import Call
+from sayso.effects.programs.catalogue import Catalogue
+from sayso.effects.survey import Survey
+from sayso.effects.tools.dispatch import run_tool
+from sayso.effects.values import UNKNOWN, Value
+from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.disk import Disk
+from sayso.effects.world.places import Places
+from sayso.model import limits
+from sayso.model.action import Action
+from sayso.model.definitions import Definitions
+from sayso.model.effect import Effect
+from sayso.model.errors import LimitExceeded
+
+
+class Reader:
+    """Understands the actions of one workspace under one policy."""
+
+    def __init__(self, places: Places, definitions: Definitions) -> None:
+        self._places = places
+        self._definitions = definitions
+        self._catalogue = Catalogue(definitions)
+
+    def effects_of(self, action: Action, cwd: str, disk: Disk) -> tuple[Effect, ...]:
+        """`cwd` is a real path. What the action would add to the session's memory is left in `disk.memory`."""
+        survey = Survey(disk, self._places, self._definitions, self._catalogue)
+        try:
+            if action.form == "shell":
+                Walker(survey, action.args["command"]).run(State(cwd, action.cwd or cwd))
+            else:
+                call = Call(survey, Walker(survey, ""), Value(action.name), (), cwd, {}, UNKNOWN, None, action.name)
+                run_tool(call, action.args)
+        except LimitExceeded as error:
+            survey.effects.append(_gave_up("limit.exceeded", f"is past a limit: {error}"))
+        except RecursionError:
+            survey.effects.append(_gave_up("limit.exceeded", f"is nested too deeply (the limit is {limits.NESTING})"))
+        except LookupFailed as error:
+            survey.effects.append(_gave_up("lookup.failed", f"could not be looked into: {error}"))
+        if len(survey.effects) > 1:
+            return tuple(dict.fromkeys(survey.effects))
+        # Even doing nothing needs authority, so that a policy which grants nothing lets nothing through.
+        return tuple(survey.effects) or (_NOTHING,)
+
+
+_NOTHING = Effect("read", "shell.output", "workspace", "reversible", "none", detail="changes nothing and reads no file")
+
+
+def _gave_up(operation: str, detail: str) -> Effect:
+    return Effect("unknown", operation, "unknown", "unknown", "none", detail=detail)

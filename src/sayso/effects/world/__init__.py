@@ -1,0 +1,1 @@
+"""Look-ups. They only read, are bounded in time, and run no project code."""

@@ -1,0 +1,63 @@
+"""Recognises build output by name, without walking it."""
+
+import os
+import re
+
+# Only tools make these, so the name is enough.
+CACHE_FOLDERS = frozenset(
+    """
+    __pycache__ node_modules bower_components .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .eggs .pytype
+    .venv htmlcov .nyc_output .next .nuxt .svelte-kit .turbo .parcel-cache .angular .docusaurus .astro .vite
+    .sass-cache .dart_tool .zig-cache .stack-work .import_linter_cache CMakeFiles DerivedData
+    """.split()  # noqa: SIM905
+)
+# People also keep sources under these names, so git has to ignore the folder too.
+OUTPUT_FOLDERS = frozenset(
+    """
+    build _build .build dist out .output target bin obj coverage .cache .gradle vendor venv _site site public
+    storybook-static test-results playwright-report zig-out Pods cmake-build-debug cmake-build-release .terraform
+    cdk.out .serverless
+    """.split()  # noqa: SIM905
+)
+_CACHE_FILE = re.compile(
+    r".*\.(py[co]|egg-info|tsbuildinfo|gcda|gcno)|\.DS_Store|Thumbs\.db|\.coverage(\..*)?|\.eslintcache|\.stylelintcache"
+)
+_OUTPUT_FILE = re.compile(
+    r".*\.(o|a|so|dylib|class|exe|test|prof|log|whl|map|mo)|(a|c|cover|coverage)\.out|coverage\.(xml|html|txt|json)"
+    r"|lcov\.info|junit\.xml"
+)
+_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", ".buildinfo")
+_EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
+
+def is_cache_name(name: str) -> bool:
+    return name in CACHE_FOLDERS or _CACHE_FILE.fullmatch(name) is not None
+
+
+def in_cache(relative: str) -> bool:
+    """Whether a path, taken from the project's root, is or lies in something that only tools make."""
+    return any(map(is_cache_name, relative.split("/")))
+
+
+def is_output(path: str, *, ignored: bool) -> bool:
+    """Whether an untracked file or folder is something that a build would make again."""
+    name = path.rpartition("/")[2]
+    if is_cache_name(name):
+        return True
+    if os.path.isdir(path) and not os.path.islink(path):
+        if not (name in OUTPUT_FOLDERS or name.startswith(("build-", ".venv", "venv", "env"))):
+            return False
+        if os.access(path + "/.git", os.F_OK):
+            return False
+        return (ignored and name in OUTPUT_FOLDERS) or any(os.access(f"{path}/{mark}", os.F_OK) for mark in _MARKERS)
+    return ignored and (_OUTPUT_FILE.fullmatch(name) is not None or _is_compiled(path))
+
+
+def _is_compiled(path: str) -> bool:
+    try:
+        if not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            return file.read(4) in _EXECUTABLE_MAGIC
+    except OSError:
+        return False
