@@ -1,1 +1,21 @@
-"""An approval gate for AI agents."""
+"""An approval gate for AI agents. The names here are the public surface; every module below is private."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sayso.gate.facade import Gate
+    from sayso.model.action import Action
+    from sayso.model.decision import Decision
+    from sayso.model.errors import SaysoError
+
+__all__ = ["Action", "Decision", "Gate", "SaysoError"]
+
+# Imported on first use, so that the hook pays only for what it needs.
+_MODULES = {"Action": "model.action", "Decision": "model.decision", "Gate": "gate.facade"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'sayso' has no attribute {name!r}")
+    return getattr(importlib.import_module("sayso." + _MODULES.get(name, "model.errors")), name)

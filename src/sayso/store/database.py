@@ -8,20 +8,20 @@ from sayso.store.seam import Store, Transaction
 from sayso.store.sqlite import SqliteStore
 from sayso.store.tenants import LOCAL_TENANT
 
-__all__ = ["LOCAL_TENANT", "Store", "Transaction", "open_store", "store_exists"]
+__all__ = ["LOCAL_TENANT", "Store", "Transaction", "location_of", "open_store", "store_exists"]
 
 Location = str | os.PathLike[str] | None
 
 
 def open_store(location: Location = None) -> Store:
     """The store at `location`, else `$SAYSO_STORE`, else `$SAYSO_HOME/sayso.db`; created and migrated as needed."""
-    return SqliteStore(_path_of(location))
+    return SqliteStore(location_of(location))
 
 
 def store_exists(location: Location = None) -> bool:
     """Whether there is anything to open, for commands that only read."""
     try:
-        os.stat(_path_of(location))
+        os.stat(location_of(location))
     except FileNotFoundError:
         return False
     except OSError:
@@ -29,7 +29,7 @@ def store_exists(location: Location = None) -> bool:
     return True
 
 
-def _path_of(location: Location) -> str:
+def location_of(location: Location) -> str:
     text = os.fspath(location or os.environ.get("SAYSO_STORE") or os.path.join(sayso_home(), "sayso.db"))
     scheme, is_url, _ = text.partition("://")
     if is_url:

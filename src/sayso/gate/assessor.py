@@ -1,0 +1,94 @@
+"""Finds an action's workspace and the policy in force there, and has the action understood."""
+
+import os
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.effects.memory import Memory
+from sayso.effects.understand import Reader
+from sayso.effects.values import HOLE
+from sayso.effects.world.budget import Budget
+from sayso.effects.world.disk import Disk
+from sayso.effects.world.places import Machine, Places
+from sayso.model.action import Action, StrPath
+from sayso.model.effect import Effect
+from sayso.model.errors import InvalidInput, PolicyError
+from sayso.model.locations import OBSERVED_VARIABLES
+from sayso.policy.compiled import Policy
+from sayso.policy.source import PolicySource
+
+_MOST_KEPT = 256
+
+
+class Assessment(Struct, frozen=True):
+    """`action` has its directory filled in. `began` is where its session did, and `memory` what it would add."""
+
+    action: Action
+    policy: Policy
+    effects: tuple[Effect, ...]
+    memory: Memory
+    began: str
+
+
+class Assessor:
+    def __init__(self, policy: StrPath | None, store: str) -> None:
+        self._policies = PolicySource(policy)
+        store_files = [store + ending for ending in ("", "-wal", "-shm", "-journal")]
+        self._gate_paths = (self._policies.home, *store_files)
+        self._machines: dict[tuple[tuple[str, str], ...], Machine] = {}
+        self._readers: dict[tuple[Machine, str | None], tuple[Policy, Reader]] = {}
+        self.machine = self._machine_for(os.environ)
+
+    def assess(
+        self,
+        action: Action,
+        earlier: Memory | None = None,
+        began: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Assessment:
+        """`environment` is the agent's, where that is not this process's own."""
+        if action.cwd is None:
+            action = replace(action, cwd=_current_directory())
+        assert action.cwd is not None
+        machine = self.machine if environment is None else self._machine_for(environment)
+        disk = Disk(Memory(earlier=earlier), Budget())
+        cwd = disk.resolve(action.cwd, "/") or HOLE
+        began = began or (os.path.realpath(action.workspace) if action.workspace else cwd)
+        policy, reader = self._reader_for(machine, None if began == HOLE else machine.workspace_at(began))
+        return Assessment(action, policy, reader.effects_of(action, cwd, disk), disk.memory, began)
+
+    def policy_at(self, folder: str) -> Policy:
+        return self._reader_for(self.machine, self.machine.workspace_at(folder))[0]
+
+    def _reader_for(self, machine: Machine, workspace: str | None) -> tuple[Policy, Reader]:
+        policy = self._policies.current(workspace)
+        kept = self._readers.get((machine, workspace))
+        if kept is None or kept[0] is not policy:
+            definitions = policy.definitions
+            try:
+                kept = policy, Reader(Places(machine, workspace, definitions.policy_files), definitions)
+            except PolicyError as error:
+                files = " or ".join(filter(os.path.exists, definitions.policy_files))
+                raise PolicyError(f"{files}: {error}") from error
+            if len(self._readers) >= _MOST_KEPT:
+                self._readers.clear()
+            self._readers[machine, workspace] = kept
+        return kept
+
+    def _machine_for(self, environment: Mapping[str, str]) -> Machine:
+        observed = tuple((name, environment[name]) for name in OBSERVED_VARIABLES if environment.get(name))
+        machine = self._machines.get(observed)
+        if machine is None:
+            if len(self._machines) >= _MOST_KEPT:
+                self._machines.clear()
+            machine = self._machines[observed] = Machine(dict(observed), self._gate_paths)
+        return machine
+
+
+def _current_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError as error:
+        raise InvalidInput("the current directory no longer exists; name one with `cwd`") from error

@@ -1,0 +1,23 @@
+"""Checks a series of actions as if the allowed ones had run. Nothing runs, and nothing is recorded."""
+
+from sayso.effects.memory import Memory
+from sayso.gate.core import GateCore
+from sayso.model.action import Action
+from sayso.model.decision import Decision
+
+
+class Rehearsal:
+    def __init__(self, core: GateCore) -> None:
+        self._core = core
+        self._sessions: dict[str, tuple[Memory, str]] = {}
+
+    def check(self, action: Action) -> Decision:
+        if action.session is None:
+            return self._core.check(action)
+        memory, began = self._sessions.get(action.session) or (Memory(), None)
+        assessment = self._core.assessor.assess(action, memory, began)
+        decision = self._core.decide(assessment)
+        if decision.verdict == "allow":
+            memory.absorb(assessment.memory)
+        self._sessions[action.session] = memory, assessment.began
+        return decision
