@@ -30,8 +30,11 @@ def test_a_harmless_command_runs_unprompted_and_is_recorded(install, agent, proj
     run = agent(bash("touch notes.txt"), bash("touch absent/notes.txt"))
     assert (project / "notes.txt").exists()
     assert run.output["permission_denials"] == []
-    entries = hooks.ledger(tmp_path)
-    assert [sum(call in entry for entry in entries) for call in ("toolu_1", "toolu_2")] == [2, 2]
+    allowed, ran, _, failed = hooks.ledger(tmp_path)
+    assert (allowed["verdict"], allowed["host"], allowed["call"]) == ("allow", "claude-code", "toolu_1")
+    assert allowed["session"] == run.output["session_id"]
+    assert (ran["type"], ran["receipt"], ran["succeeded"], ran["action"]) == ("ran", 0, True, allowed["action"])
+    assert (failed["type"], failed["receipt"], failed["succeeded"]) == ("ran", 2, False)
 
 
 def test_denied_and_asked_commands_do_not_run_and_the_model_hears_why(install, agent, project):

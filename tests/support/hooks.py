@@ -110,10 +110,10 @@ def verdict_of(finished):
 
 
 def ledger(folder):
-    """Every entry of the ledger in SAYSO_HOME, as the text of one exported line each."""
+    """Every entry of the ledger in SAYSO_HOME, as `sayso log export` writes it."""
     export = folder / f"export-{time.monotonic_ns()}.jsonl"
     subprocess.run([sys.executable, "-m", "sayso", "log", "export", export], check=True, capture_output=True)
-    return export.read_text().splitlines()
+    return [line["entry"] for line in map(json.loads, export.read_text().splitlines()) if "entry" in line]
 
 
 def daemon_pid(home):
