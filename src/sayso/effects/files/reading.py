@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from sayso.effects.call import Call
 from sayso.effects.files.targets import is_stream, paths_of, roots_of
-from sayso.effects.values import COMPUTED, FOREIGN, HOLE, NAME, UNSEEN, Selection, Value, secret
+from sayso.effects.values import COMPUTED, EMPTY, FOREIGN, HOLE, NAME, UNSEEN, Selection, Value, secret
 from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.places import within
 from sayso.effects.world.secrets import secrets_under
 
 # No secret file has one of these endings, so a search for them needs no look at the disk.
@@ -54,6 +55,20 @@ def read(call: Call, value: Value, *, whole: bool = True) -> Value:
         if whole:
             survey.memory.note("seen", path)
     return _consume(call, Value(HOLE, value.span, taint))
+
+
+def pending_text(call: Call, value: Value) -> Value | None:
+    """What a file is sure to hold, because an earlier command is about to write it."""
+    disk, memory = call.survey.disk, call.survey.memory
+    if value.text == "/dev/null":
+        return EMPTY
+    path = call.path(value) if memory.contents else None
+    if path is None or path not in memory.contents or call.survey.is_secret(path):
+        return None
+    versions = disk.versions(path)
+    is_sure = path in memory.replaced or None not in memory.contents[path]
+    is_there = disk.is_directory(path.rpartition("/")[0]) and not any(within(path, gone) for gone in memory.removed)
+    return versions[0] if len(versions) == 1 and is_sure and is_there and versions[0].known else None
 
 
 def search(

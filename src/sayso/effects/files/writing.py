@@ -142,6 +142,8 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
             within(inner, path) and survey.disk.mode(inner) for inner in survey.places.machine.gate_paths
         ):
             scope = "gate" if scope in ("workspace", "temp") else scope
+        # No record of the old permissions is kept, and a system without them does not start.
+        wrecks = recursive and any(map(survey.places.machine.is_vital, [path, *emptied]))
         call.emit(
             "write",
             "file.permissions",
@@ -150,7 +152,7 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
             sensitivity="high" if _is_others_secret(call, path) else "none",
             target=path,
             detail=f"changes the permissions of {survey.places.short(path)}",
-            tags=guarded.tags_for(call, path),
+            tags=guarded.tags_for(call, path) + (("wipe",) if wrecks else ()),
             at=value,
         )
 

@@ -189,7 +189,7 @@ def compile_command(path: tuple[str, ...], text: CommandText, parent: Command | 
     used = {role for variant in (plain, *variants) if variant.operands for role in variant.operands.roles}
     used |= {role for flag in flags.values() for role in flag.roles}
     reads_only = all(does.kind == "read" and not does.secret for each in (plain, *variants) for does in each.does or ())
-    pure = any_flag and reads_only and not text.handler and used <= {"text", "list", "read", "search", "label"}
+    pure = any_flag and reads_only and not text.handler and used <= {"text", "list", "read", "peek", "search", "label"}
     style = text.style or (parent.style if parent else "gnu")
     stops = text.stops or "command" in (plain.operands.roles if plain.operands else ())
     command = Command(path, flags, globs, any_flag, style, scope, dry_run, plain, variants, text, stops, pure)

@@ -79,6 +79,7 @@ ROLES: dict[str, Role] = {
     "text": _text,
     "list": _each(reading.inspect),
     "read": _each(reading.read),
+    "peek": _each(lambda call, value: reading.read(call, value, whole=False)),
     "search": _each(reading.search),
     "write": _writes("replace"),
     "append": _writes("append"),
