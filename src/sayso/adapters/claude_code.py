@@ -47,9 +47,9 @@ def answer(request: Request, gate: GateCore) -> bytes:
         case "allow":
             reason = "Sayso's policy allows this."
         case "ask":
-            reason = f"Sayso needs a person's approval for this. {brief(decision)}"
+            reason = f"Sayso needs a person's approval: {brief(decision)}"
         case "deny":
-            reason = f"Sayso's policy denies this call. {brief(decision)}\n{_AFTER_DENIAL}"
+            reason = f"Sayso's policy denies this call: {brief(decision)}\n{_AFTER_DENIAL}"
     output = {"hookEventName": "PreToolUse", "permissionDecision": decision.verdict, "permissionDecisionReason": reason}
     return json.dumps({"hookSpecificOutput": output}).encode() + b"\n"
 

@@ -36,6 +36,10 @@ class _Root(click.Group):
             return super().invoke(ctx)
         except SaysoError as error:
             raise click.ClickException(visible(str(error), keep="\n")) from error
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            raise click.ClickException(f"Sayso failed ({visible(repr(error))}); please report this") from error
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})

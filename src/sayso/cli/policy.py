@@ -8,6 +8,7 @@ from typing import Any
 import click
 from msgspec import to_builtins
 
+from sayso.gate.assessor import catalogue_of
 from sayso.gate.core import GateCore
 from sayso.model.action import Action
 from sayso.model.errors import PolicyError
@@ -144,7 +145,7 @@ def trust(revoke: bool, cwd: str, as_json: bool) -> None:
     if content is None:
         raise PolicyError(f"there is no {path} to trust; `sayso policy init --project` writes one")
     project = parse(content, path)
-    source.preview(project, trusted=True)
+    catalogue_of(source.preview(project, trusted=True))
     loosens = source.preview(project, trusted=False).ignored
     asking = bool(loosens) and sys.stdin.isatty()
     if loosens and (asking or not as_json):

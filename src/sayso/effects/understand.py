@@ -1,5 +1,7 @@
 """The way into this layer: an action in, its effects out."""
 
+import sys
+
 from sayso.effects.bash.state import State
 from sayso.effects.bash.walker import Walker
 from sayso.effects.call import Call
@@ -16,14 +18,18 @@ from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import LimitExceeded
 
+_FRAMES_PER_LEVEL = 30
+
 
 class Reader:
     """Understands the actions of one workspace under one policy."""
 
-    def __init__(self, places: Places, definitions: Definitions) -> None:
+    def __init__(self, places: Places, definitions: Definitions, catalogue: Catalogue) -> None:
+        # Python's default allows fewer calls than it takes to follow a line that is nested to the limit.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
         self._places = places
         self._definitions = definitions
-        self._catalogue = Catalogue(definitions)
+        self._catalogue = catalogue
 
     def effects_of(self, action: Action, cwd: str, disk: Disk) -> tuple[Effect, ...]:
         """`cwd` is a real path. What the action would add to the session's memory is left in `disk.memory`."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.effects.memory import Memory
+from sayso.effects.programs.catalogue import BadDescription, Catalogue
 from sayso.effects.understand import Reader
 from sayso.effects.values import HOLE
 from sayso.effects.world.budget import Budget
@@ -14,7 +15,7 @@ from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Machine, Places
 from sayso.model.action import Action, StrPath
 from sayso.model.effect import Effect
-from sayso.model.errors import InvalidInput, PolicyError
+from sayso.model.errors import InvalidInput
 from sayso.model.locations import OBSERVED_VARIABLES
 from sayso.policy.compiled import Policy
 from sayso.policy.source import PolicySource
@@ -66,12 +67,8 @@ class Assessor:
         policy = self._policies.current(workspace)
         kept = self._readers.get((machine, workspace))
         if kept is None or kept[0] is not policy:
-            definitions = policy.definitions
-            try:
-                kept = policy, Reader(Places(machine, workspace, definitions.policy_files), definitions)
-            except PolicyError as error:
-                files = " or ".join(filter(os.path.exists, definitions.policy_files))
-                raise PolicyError(f"{files}: {error}") from error
+            places = Places(machine, workspace, policy.definitions.policy_files)
+            kept = policy, Reader(places, policy.definitions, catalogue_of(policy))
             if len(self._readers) >= _MOST_KEPT:
                 self._readers.clear()
             self._readers[machine, workspace] = kept
@@ -85,6 +82,18 @@ class Assessor:
                 self._machines.clear()
             machine = self._machines[observed] = Machine(dict(observed), self._gate_paths)
         return machine
+
+
+def catalogue_of(policy: Policy) -> Catalogue:
+    """The programs and tools that a policy knows. A faulty description is an error at its line."""
+    try:
+        return Catalogue(policy.definitions)
+    except BadDescription as error:
+        table, name = error.keys
+        for layer in reversed(policy.layers):
+            if name in (layer.document.program if table == "program" else layer.document.tool):
+                raise layer.error(error.keys, str(error)) from error
+        raise
 
 
 def _current_directory() -> str:

@@ -69,8 +69,7 @@ class GateCore:
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(tx, receipt_for(action, decision, host=host, call=call, lapsed=lapsed))
         if decision.verdict == "allow":
-            for name in {name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}:
-                allowances.spend(tx, LOCAL_TENANT, name, time.time())
+            _spend(tx, policy, decision, lapsed)
         if action.session is not None:
             sessions.begin(tx, LOCAL_TENANT, action.session, assessment.began)
             news = assessment.memory.news()
@@ -120,6 +119,15 @@ class GateCore:
                 store = open_store(self._location)
                 self._opened = store, Ledger(store)
             return self._opened
+
+
+def _spend(tx: Transaction, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
+    """Count a use of each limited `[[allow]]` that the decision could not have done without."""
+    for name in sorted({name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}):
+        if decide(policy, decision.effects, lapsed | {name}).verdict == "allow":
+            lapsed |= {name}
+        else:
+            allowances.spend(tx, LOCAL_TENANT, name, time.time())
 
 
 def _lapsed(tx: Transaction, policy: Policy) -> frozenset[str]:

@@ -34,4 +34,4 @@ def brief(decision: Decision) -> str:
     reasons = [reason for reason in reasons if reason.code != "NO_AUTHORITY"] or reasons
     why = " ".join(f"{reason.message.rstrip('.')} ({reason.rule})." for reason in reasons[:_MOST_FINDINGS])
     what = "; ".join(findings[:_MOST_FINDINGS]) + more
-    return visible(f"{what[0].upper()}{what[1:]}. {why}")
+    return visible(f"{what}. {why}")

@@ -30,6 +30,14 @@ _VERSION_SUFFIX = re.compile(r"-?\d+(\.\d+)*$")
 _Text = TypeVar("_Text", ProgramText, ToolText)
 
 
+class BadDescription(PolicyError):
+    """`keys` lead to the faulty table, so that whoever has the policy's files can name its line."""
+
+    def __init__(self, table: str, name: str, fault: str) -> None:
+        super().__init__(f"[{table}.{name}]: {fault}")
+        self.keys = (table, name)
+
+
 class Catalogue:
     """Sayso's own descriptions, behind those of a policy."""
 
@@ -122,5 +130,5 @@ def _checked(name: str, raw: Any, form: type[_Text]) -> _Text:
         if any(handlers):
             raise ValueError("`handler` is for Sayso's own descriptions")
     except (msgspec.ValidationError, ValueError) as error:
-        raise PolicyError(f"[{'program' if form is ProgramText else 'tool'}.{name}]: {error}") from error
+        raise BadDescription("program" if form is ProgramText else "tool", name, str(error)) from error
     return text

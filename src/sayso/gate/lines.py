@@ -1,0 +1,46 @@
+"""The JSON form of an action: a line of a batch."""
+
+import json
+from typing import Any
+
+from sayso.model.action import Action
+from sayso.model.errors import InvalidInput
+
+_SHAPES = 'a line needs {"command": "..."} or {"tool": "...", "args": {...}}'
+
+
+def parse_line(text: str) -> dict[str, Any]:
+    try:
+        line = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"this is not JSON ({error}); {_SHAPES}") from error
+    if not isinstance(line, dict):
+        raise InvalidInput(f"this is not a JSON object; {_SHAPES}")
+    return line
+
+
+def action_of(line: dict[str, Any], cwd: str | None) -> Action:
+    """Other keys are the caller's own business. `cwd` is for a line that names none."""
+    for key in ("command", "tool", "cwd"):
+        if not isinstance(line.get(key), str | None):
+            raise InvalidInput(f"`{key}` must be a string")
+    if not isinstance(line.get("session"), str | int | None):
+        raise InvalidInput("`session` must be a string or a number")
+    if (line.get("command") is None) == (line.get("tool") is None):
+        raise InvalidInput(_SHAPES)
+    session = None if line.get("session") is None else str(line["session"])
+    if line.get("tool") is None:
+        return Action.shell(line["command"], cwd=line.get("cwd") or cwd, session=session)
+    return Action.tool(line["tool"], line.get("args"), cwd=line.get("cwd") or cwd, session=session)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers disagree on which of two equal keys counts, so the one that is judged might not be the one that runs."""
+    found = dict(pairs)
+    if len(found) != len(pairs):
+        raise ValueError("a key appears twice")
+    return found
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is no JSON value")
