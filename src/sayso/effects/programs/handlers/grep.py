@@ -1,0 +1,82 @@
+"""`grep`, `ag` and `ack`."""
+
+from functools import partial
+
+from sayso.effects.call import Call
+from sayso.effects.programs.handlers.patterns import Dialect, glob_matches
+from sayso.effects.programs.handlers.searching import Search, Shows, patterns_and_files, run_search
+from sayso.effects.values import Value
+
+_DIALECTS: dict[str, Dialect] = {
+    **dict.fromkeys(("-E", "--extended-regexp", "-P", "--perl-regexp", "egrep", "zegrep"), "extended"),
+    **dict.fromkeys(("-F", "--fixed-strings", "fgrep", "zfgrep"), "fixed"),
+    **dict.fromkeys(("-G", "--basic-regexp"), "basic"),
+}
+_LISTS = ("-l", "--files-with-matches", "-L", "--files-without-match", "--files-without-matches")
+_ANY_LINE = ("-v", "--invert-match", "-f", "--file", "-L", "--files-without-match", "-X")
+
+
+def grep(call: Call) -> None:
+    given = call.has("-e", "--regexp", "-f", "--file")
+    patterns, files = patterns_and_files(call, call.values("-e", "--regexp") if given else [], given=given)
+    follows = call.has("-R", "--dereference-recursive", "-S")
+    recursive = follows or call.name == "rgrep" or call.has("-r", "--recursive")
+    if call.has("-d", "--directories"):
+        recursive = recursive or any(how.text not in ("skip", "read") for how in call.values("-d", "--directories"))
+    shows = _shows(call)
+    if not files and not recursive and shows == "lines":
+        return
+    dialects = [_DIALECTS[word] for word in (call.name, *call.flags) if word in _DIALECTS] or ["basic"]
+    unread = call.has(*_ANY_LINE) or (shows == "names" and call.name.startswith(("z", "bz", "xz")))
+    search = Search(
+        files or ([Value(".", call.span)] if recursive else []),
+        () if unread else patterns,
+        dialects,
+        call.has("-i", "-y", "--ignore-case"),
+        shows,
+        recursive,
+        follows,
+        partial(_grep_opens, call),
+    )
+    run_search(call, search)
+
+
+def ag(call: Call) -> None:
+    """`ag` skips hidden files unless it is told otherwise, and `ack` does not. Other filters are not counted on."""
+    lists_all = call.has("-g") or (call.name != "ag" and call.has("-f"))
+    given = lists_all or call.has("--match")
+    patterns, files = patterns_and_files(call, call.values("--match"), given=given)
+    hidden = call.name != "ag" or call.has("--hidden", "-u", "--unrestricted")
+    search = Search(
+        files or [Value(".", call.span)],
+        () if lists_all or call.has("-v", "--invert-match", "--passthru", "--passthrough", *_LISTS[2:]) else patterns,
+        ["fixed" if call.has("-Q", "--literal", "-F", "--fixed-strings") else "extended"],
+        True,
+        "names" if lists_all or call.has(*_LISTS) else "counts" if call.has("-c", "--count") else "lines",
+        True,
+        call.has("-f", "--follow"),
+        lambda root, names: hidden or not any(name.startswith(".") for name in names),
+    )
+    run_search(call, search)
+
+
+def _shows(call: Call) -> Shows:
+    if call.has("-q", "--quiet", "--silent"):
+        return "nothing"
+    if call.has("-c", "--count"):
+        return "counts"
+    return "names" if call.has(*_LISTS) else "lines"
+
+
+def _grep_opens(call: Call, root: str, names: list[str]) -> bool:
+    if any(glob_matches(glob, folder) for glob in call.values("--exclude-dir") for folder in names[:-1]):
+        return False
+    included, excluded = call.values("--include"), call.values("--exclude", "--exclude-from")
+    # BSD grep also tries a glob on the whole path.
+    if any("/" in glob.text or glob_matches(glob, names[-1]) is not False for glob in included):
+        return True
+    if any(glob_matches(glob, names[-1]) for glob in call.values("--exclude")):
+        return False
+    # A file that no glob matches is searched unless the first of them is an --include.
+    first = next((flag for flag in call.flags if flag in ("--include", "--exclude", "--exclude-from")), None)
+    return not included or (bool(excluded) and first != "--include")
