@@ -20,6 +20,7 @@ _REGEX = re.compile(r"/(?:[^/\\\n]|\\.)*+/")
 _BRACKETED_REGEX = re.compile(r"/(?:\[\^?+\]?+(?:\[:\w+:\]|\\.|[^\]\\\n])*+\]|[^/\\\n\[]|\\.)*+/")
 _ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t"}
 _BEFORE_A_VALUE = frozenset({"print", "printf", "return", "case", "do", "else", "exit", "in"})
+_DOUBTFUL = ("++", "--", "length", "getline")
 _STATEMENT_ENDS = (";", "}", "\n", "")
 _COMPARISONS = ("==", "!=")
 
@@ -59,7 +60,7 @@ def _tokens(text: str) -> list[Token] | None:
     headers: list[bool] = []
     while at < len(text):
         last = tokens[-1]
-        if text[at] == "/" and last.text in ("++", "--", "length", "getline"):
+        if text[at] == "/" and (last.text in _DOUBTFUL or (last.ends_value and text.startswith("/=", at))):
             # Implementations disagree on whether this divides, which matters only if a second slash could end it.
             if _REGEX.match(text, at):
                 return None
@@ -125,16 +126,16 @@ def _reaches(tokens: list[Token]) -> tuple[Reach, ...] | None:
             if words[at + 4] == "=" or ("system" in words or "|" in words):
                 return None
             found.append(Reach("variable", _literal(words, at + 2, ("]",)) if after == "[" else None))
-        elif word in ("SYMTAB", "|&") or (word, after) == ("extension", "("):
-            return None
-        elif word == "ARGV" and not _only_looks(words, at):
+        elif word in ("SYMTAB", "|&", "ARGV", "extension") and not _is_harmless(words, at):
             return None
     return tuple(dict.fromkeys(found))
 
 
-def _only_looks(words: list[str], at: int) -> bool:
-    """Whether this use of ARGV leaves the list of input files as it is."""
-    if (words[at + 1], words[at + 3]) != ("[", "]"):
+def _is_harmless(words: list[str], at: int) -> bool:
+    """`extension` may be a mere variable, and a look at ARGV leaves the list of input files as it is."""
+    if words[at] == "extension":
+        return words[at + 1] != "("
+    if (words[at], words[at + 1], words[at + 3]) != ("ARGV", "[", "]"):
         return False
     if words[at - 1] in (*_COMPARISONS, "=", "print"):
         return words[at + 4] in (*_STATEMENT_ENDS, ")", "{", "&&", "||", ",")

@@ -14,13 +14,14 @@ _PROXIES = ("-x", "--proxy", "--preproxy", "--socks4", "--socks4a", "--socks5", 
 _RECORDS = ("-D", "--dump-header", "-c", "--cookie-jar", "--etag-save")
 _TRACES = ("--trace", "--trace-ascii", "--stderr", "--libcurl")
 _GLOB = re.compile(r"\{[^}]*\}|\[\w+-\w+(:\d+)?\]")
+_ECHO = re.compile(r"%\{(url|json|referer)|^@")
 _AUTHORITY = re.compile(r"(?:[^/]*://)?[^/?#]*")
 
 
 def curl(call: Call) -> None:
     addresses = [*call.operands, *call.values("--url")]
     request = _request(call)
-    methods = call.values("-X", "--request")
+    methods: list[Value | None] = [*call.values("-X", "--request")]
     default = Value("PUT") if call.has("-T", "--upload-file") else Value("HEAD") if call.has("-I", "--head") else None
     globs = not call.has("-g", "--globoff")
     if not addresses:
@@ -39,8 +40,9 @@ def curl(call: Call) -> None:
             call.unknown("curl's --write-out may write to a file", at=form)
         elif form.text.startswith("@"):
             _check_format_file(call, form.saying(form.text[1:]))
-    if call.has("-v", "--verbose", *_TRACES):
-        # It shows the request's headers, so a token is printed as well as used.
+    echoes = any(_ECHO.search(form.text) for form in call.values("-w", "--write-out"))
+    if echoes or call.has("-v", "--verbose", *_TRACES):
+        # It shows the request, so a token is printed as well as used.
         call.excused = frozenset()
         call.output = computed(call)
 

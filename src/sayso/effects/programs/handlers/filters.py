@@ -19,7 +19,7 @@ def in_order(values: list[Value]) -> list[Value]:
 
 def read_variable(call: Call, name: str | None, at: Value) -> None:
     """It may print an environment variable, or any of them if `name` is None."""
-    if name in call.variables:
+    if name is not None and name in call.variables:
         call.consumed |= call.variables[name].taint
         origins = [origin for origin in call.variables[name].secrets if origin.startswith("$")]
     else:

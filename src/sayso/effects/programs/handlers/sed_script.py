@@ -77,11 +77,13 @@ def _blanks(steps: tuple[Step, ...]) -> bool:
             narrowed.append(narrow)
         elif step.verb == "}":
             narrowed.pop()
-        elif step.verb in "qQ" or (step.verb in "dczg" and not narrow):
-            return True
-        elif step.verb == "s" and not narrow and _WHOLE_LINE.fullmatch(step.pattern) and "&" not in step.text:
+        elif step.verb in "qQ" or (not narrow and (step.verb in "dczg" or _replaces_whole_line(step))):
             return True
     return False
+
+
+def _replaces_whole_line(step: Step) -> bool:
+    return _WHOLE_LINE.fullmatch(step.pattern) is not None and "&" not in step.text
 
 
 class _Reader:

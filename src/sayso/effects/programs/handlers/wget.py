@@ -45,7 +45,8 @@ def wget(call: Call) -> None:
 
 def _save_by_default(call: Call, address: Value) -> None:
     folder = call.value("-P", "--directory-prefix")
-    if call.has(*_TREES) and not call.has("--no-directories", "--no-host-directories", "-n"):
+    flat = call.has("--no-directories", "--no-host-directories") or any(no.text in "dH" for no in call.values("-n"))
+    if call.has(*_TREES) and not flat:
         host = address.text.split("://", 1)[-1].partition("/")[0].rpartition("@")[2]
         spans_hosts = call.has("-H", "--span-hosts")
         writing.unpack(call, web.under(folder, Value(HOLE if spans_hosts else host, address.span)), web.DOWNLOAD)
