@@ -8,6 +8,7 @@ import pytest
 
 from sayso.effects.programs.handlers.sed_preview import preview
 from sayso.effects.programs.handlers.sed_script import read_script
+from tests.support.outside import missing
 
 PIECES = [
     *("s/a/b/", "s/[/]/x/", "s|a|b|", "s/", "/", "[", "]", "\\", "\n", ";", " ", "{", "}", "#", "1", "$", ",", "!"),
@@ -30,7 +31,7 @@ def gnu_sed():
         return subprocess.run(command, input=text, capture_output=True, text=True, timeout=10, check=False)
 
     if run("p").returncode:
-        pytest.skip("needs GNU sed")
+        missing("GNU sed", "install it as sed or gsed")
     return run
 
 
@@ -44,6 +45,10 @@ def test_finds_files_and_commands_exactly_where_sed_does(gnu_sed):
         result = gnu_sed(text)
         if result.returncode == 0 or "sandbox" in result.stderr:
             assert bool(script.reaching) == bool(result.returncode), text
+
+
+def test_a_huge_script_is_not_read():
+    assert read_script("p;" * 100_000) is None
 
 
 def test_preview_agrees_with_sed(gnu_sed):

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.effects.values import HOLE, NAME
+from sayso.model import limits
 
 _POWERS = re.compile(r"system|getline|ENVIRON|ARGV|SYMTAB|extension")
 _MAY_REACH = re.compile(rf"{_POWERS.pattern}|[>|@]|\w\\\r?\n")
@@ -44,7 +45,7 @@ class Token(Struct, frozen=True):
 @lru_cache(maxsize=512)
 def read_program(text: str) -> tuple[Reach, ...] | None:
     """None if the program cannot be read with certainty."""
-    if HOLE in text:
+    if len(text) > limits.TOKENS or HOLE in text:
         return None
     if not _MAY_REACH.search(text):
         return ()

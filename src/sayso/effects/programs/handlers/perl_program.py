@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from sayso.effects.values import HOLE, NAME
+from sayso.model import limits
 
 _WORDS = frozenset(
     {
@@ -43,7 +44,7 @@ _RUNS_CODE = re.compile(r"\([?*]+\{|\0\s*(?:[\[{]|->)|\$(?![)|]|\Z)|\$[)|]\s*(?:
 
 @lru_cache(maxsize=256)
 def is_plain(code: str) -> bool:
-    if HOLE in code or "\n=" in "\n" + code:
+    if len(code) > limits.TOKENS or HOLE in code or "\n=" in "\n" + code:
         return False
     at, previous, last, after_value = 0, ";", ";", False
     while at < len(code):

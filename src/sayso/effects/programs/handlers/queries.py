@@ -6,12 +6,13 @@ from sayso.effects.call import Call
 from sayso.effects.files import reading
 from sayso.effects.programs.handlers.filters import edit_in_place, read_variable
 from sayso.effects.values import HOLE, UNSEEN, Value
+from sayso.model import limits
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _JQ_ENVIRONMENT = re.compile(r"(?:(?<![\w.$])env\b(?!\s*:)|(?<![\w.])ENV\b)(?:\.([A-Za-z_]\w*))?")
 _JQ_MODULE = re.compile(r"(?<![\w.$])(?:import|include|modulemeta)\b(?!\s*:)")
 _YQ_ENVIRONMENT = re.compile(r"(?:str)?env\(\s*(\w+)\s*\)|env\(|envsubst")
-_YQ_LOAD = re.compile(r'(?:load\w*|str_?load)\s*\(\s*(?:"([^"\\]*)"\s*\))?')
+_YQ_LOAD = re.compile(r'(?:load\w{0,12}|str_?load)\s*\(\s*(?:"([^"\\]*)"\s*\))?')
 _YQ_RUNS = re.compile(r"(?:eval|system)\s*\(")
 
 
@@ -64,6 +65,8 @@ def _contents(call: Call, file: Value) -> list[Value]:
 
 def _check_jq(call: Call, program: Value) -> None:
     code = program.text
+    if len(code) > limits.TOKENS:
+        code = HOLE
     if HOLE in code:
         call.unread_code(program, "a query")
     # Interpolation and comments make it hard to say where a string ends, so then strings are searched too.

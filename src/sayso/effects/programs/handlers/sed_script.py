@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from sayso.effects.values import HOLE, NAME
+from sayso.model import limits
 
 _GAP = re.compile(r"(?:[\s;]+|#.*)*")
 _LINE = re.compile(rf"[+~]?[\d{NAME}]+(?:[ \t]*~[ \t]*\d+)?|\$")
@@ -58,7 +59,7 @@ class Script(Struct, frozen=True):
 
 @lru_cache(maxsize=512)
 def read_script(text: str) -> Script | None:
-    if HOLE in text:
+    if len(text) > limits.TOKENS or HOLE in text:
         return None
     try:
         steps = _Reader(text).steps()
