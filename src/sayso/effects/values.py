@@ -45,6 +45,7 @@ class Value(Struct, frozen=True):
     """An argument, a variable's value or a stream's content.
 
     With `found`, the one HOLE in `text` is any of those paths. `pattern` is the glob that matched this word.
+    `file` is the real path whose whole content this unknown text is.
     """
 
     text: str
@@ -52,6 +53,7 @@ class Value(Struct, frozen=True):
     taint: Taint = CLEAN
     found: Selection | None = None
     pattern: str | None = None
+    file: str | None = None
 
     @property
     def known(self) -> bool:

@@ -20,6 +20,7 @@ def delete(call: Call, values: Sequence[Value], *, recursive: bool) -> None:
     """It removes these files, and folders too if `recursive`. A link is removed, and not what it leads to."""
     survey = call.survey
     named: list[tuple[Value, list[str]]] = []
+    maybe_empty: list[str] = []
     for value in values:
         for folder in takes_everything(call, value):
             _check_emptied(call, folder, value, recursive or value.found is not None)
@@ -30,7 +31,9 @@ def delete(call: Call, values: Sequence[Value], *, recursive: bool) -> None:
             unresolved(call, value, "delete", "file.delete", "deletes")
             continue
         if not recursive:
-            paths = [path for path in paths if not _is_spared_folder(call, path)]
+            spared = {path for path in paths if _is_spared_folder(call, path)}
+            maybe_empty += spared
+            paths = [path for path in paths if path not in spared]
         named.append((value, paths))
     near = [path for _, paths in named for path in paths if _scope(call, path) in ("workspace", "temp")]
     losses = measure(survey, near)
@@ -40,9 +43,8 @@ def delete(call: Call, values: Sequence[Value], *, recursive: bool) -> None:
             _report_search(call, value, ordinary, losses)
         for path in sorted(set(paths) - set(ordinary)):
             _report(call, value, path, losses.get(path))
-    for _, paths in named:
-        for path in paths:
-            survey.memory.note_removed(path)
+    for path in (*maybe_empty, *(path for _, paths in named for path in paths)):
+        survey.memory.note_removed(path)
 
 
 def _report(call: Call, value: Value, path: str, loss: Loss | None) -> None:

@@ -84,7 +84,15 @@ def _moved_in(survey: Survey, path: str) -> list[str]:
     memory = survey.memory
     if not memory.knows_any("precious"):
         return []
-    return memory.inside("precious", path) or ([path] if memory.recall_around("precious", path) is not None else [])
+    if inside := memory.inside("precious", path):
+        return inside
+    # Within a folder that was moved, what is absent, new or a cache did not come with it.
+    came_along = survey.disk.exists(path) and memory.recall("created", path) is None and not in_cache(_name(path))
+    return [path] if came_along and memory.recall_around("precious", path) is not None else []
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _measure_together(survey: Survey, root: str | None, losses: dict[str, Loss]) -> None:
@@ -144,7 +152,7 @@ def _count_untracked(survey: Survey, path: str, loss: Loss, *, ignored: bool) ->
         files = [entry for entry, is_directory, _ in entries if not is_directory]
     for file in files:
         survey.disk.budget.remaining()
-        if not (is_own(survey, file) or in_cache(file.rpartition("/")[2]) or _is_empty(file)):
+        if not (is_own(survey, file) or in_cache(_name(file)) or _is_empty(file)):
             loss.unsaved.append(file)
 
 

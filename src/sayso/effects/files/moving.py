@@ -8,7 +8,7 @@ from sayso.effects.files import guarded, reading, writing
 from sayso.effects.files.deleting import delete
 from sayso.effects.files.loss import is_own, measure
 from sayso.effects.files.targets import is_stream, paths_of, roots_of, takes_everything
-from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value
+from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value, joined
 from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.places import within
 
@@ -20,6 +20,7 @@ def copy(
     for source in sources:
         content = reading.search(call, source)
         for path, target in _pairs(call, source, destination, into, len(sources)):
+            _replace_link(call, target)
             _arrive(call, path, target, content, clobbers)
 
 
@@ -37,17 +38,21 @@ def move(
         near = [path for path, _ in pairs if path and survey.places.scope(path) in ("workspace", "temp")]
         losses = measure(survey, near)
         for path, target in pairs:
+            _replace_link(call, target)
             if path is None:
                 _arrive(call, None, target, Value(HOLE, None, UNSEEN), clobbers)
                 continue
             _depart(call, source, path)
-            was_own = is_own(survey, path)
+            was_own, was_seen = is_own(survey, path), writing.has_seen(call, path)
             _arrive(call, path, target, Value(HOLE, None, UNSEEN), clobbers)
             loss = losses.get(path)
             if (landed := call.path(target, follow=False)) is None:
                 continue
-            if not writing.has_seen(call, path):
+            if not was_seen:
                 memory.note("seen", landed, None)
+            if clobbers and landed != path and _is_sure_to_land(call, landed):
+                # Its content is safe under the new name, so the old name is free to be written.
+                memory.note("seen", path)
             if survey.is_secret(path):
                 memory.note("secret", landed)
             # What was worth a question where it stood is worth one wherever it goes.
@@ -66,21 +71,61 @@ def link(
     for source in sources:
         for path, target in _pairs(call, source, destination, into, len(sources)):
             location = call.path(target, follow=False)
-            if location is not None and survey.disk.link_at(location) is not None:
-                delete(
-                    call, [target] if clobbers and survey.places.scope(location) != "workspace" else [], recursive=False
-                )
-                scope, tags = survey.places.scope(location), guarded.tags_for(call, location)
-                call.emit("write", "file.link", scope, "recoverable", target=location, tags=tags, at=target)
-            else:
+            if not _replace_link(call, target):
                 writing.open_for_writing(call, target, "replace" if clobbers else "create")
+            if location is not None and clobbers and "agent-settings" in guarded.tags_for(call, location):
+                guarded.check_settings(call, location, None, target)
             if not symbolic:
                 # Nothing on disk will show that the two names are one file.
                 reading.read(call, source, whole=False)
                 writing.open_for_writing(call, source, "create")
+                if location is not None and path is not None and not is_own(survey, path):
+                    survey.memory.note("precious", location, path)
             if location is not None:
                 leads_to = (source.text if symbolic else path) if source.known else None
                 survey.memory.links[location] = leads_to or HOLE
+
+
+def back_up(call: Call, sources: Sequence[Value], destination: Value, suffix: Value, *, into: bool | None) -> None:
+    """Each file that the sources are about to replace is first renamed, by adding `suffix`."""
+    for source in sources:
+        for _, target in _pairs(call, source, destination, into, len(sources)):
+            path = call.path(target, follow=False)
+            if path is not None and call.survey.disk.exists(path) and not call.survey.disk.is_directory(path):
+                move(call, [target], joined([target, suffix]), into=False)
+
+
+def put_away(call: Call, source: Value) -> None:
+    """It moves files to where a person can fetch them back, such as the trash."""
+    paths = paths_of(call, source, follow=False)
+    if paths is None:
+        writing.unresolved(call, source, "write", "file.move", "moves")
+    for path in paths or ():
+        _depart(call, source, path)
+        call.survey.memory.note_removed(path)
+
+
+def _replace_link(call: Call, target: Value) -> bool:
+    """A link that is in the way may itself be replaced, which matters if it lies in another place than its file."""
+    survey = call.survey
+    location = call.path(target, follow=False)
+    if location is None or is_stream(location) or survey.disk.link_at(location) is None:
+        return False
+    scope, tags = survey.places.scope(location), guarded.tags_for(call, location)
+    detail = f"replaces the link {survey.places.short(location)}"
+    call.emit("write", "file.link", scope, "recoverable", target=location, detail=detail, tags=tags, at=target)
+    return True
+
+
+def _is_sure_to_land(call: Call, path: str) -> bool:
+    survey = call.survey
+    folder = path.rpartition("/")[0]
+    return not survey.uncertain and survey.disk.is_directory(folder) and not _may_be_gone(call, folder)
+
+
+def _may_be_gone(call: Call, path: str) -> bool:
+    memory = call.survey.memory
+    return path not in memory.made and any(within(path, gone) for gone in memory.removed)
 
 
 def _pairs(
@@ -88,6 +133,10 @@ def _pairs(
 ) -> list[tuple[str | None, Value]]:
     """Each real source, or None for an unknown one, with the place where it lands."""
     folder = call.path(destination)
+    if into is None and count == 1 and folder is not None and _may_be_gone(call, folder):
+        # A folder that an earlier command may have removed is either the place to land in, or the new name.
+        ways = (True, False) if call.survey.disk.is_directory(folder) else (False,)
+        return [pair for way in ways for pair in _pairs(call, source, destination, way, count)]
     if into is None:
         is_folder = folder is not None and call.survey.disk.is_directory(folder)
         into = count > 1 or is_folder or (destination.text.endswith("/") and not _is_folder(call, source))
@@ -111,6 +160,8 @@ def _depart(call: Call, source: Value, path: str) -> None:
     survey, places = call.survey, call.survey.places
     tags = guarded.tags_for(call, path)
     guarded.check_folder(call, path, source)
+    if "agent-settings" in tags and not survey.disk.is_directory(path):
+        guarded.check_settings(call, path, None, source)
     if any(map(places.machine.is_vital, [path, *takes_everything(call, source)])):
         tags += ("wipe",)
     scope = places.scope(path)
@@ -147,10 +198,18 @@ def _arrive(call: Call, source: str | None, target: Value, content: Value, clobb
         for path in memory.inside("written", source):
             memory.note("written", landed + path[len(source) :])
     else:
+        # Where a file is in the way and may stay, the session has seen no more of it than before.
+        may_stay = not clobbers and disk.exists(landed)
+        was_seen = memory.recall("seen", landed)
         paths = writing.open_for_writing(call, target, "replace" if clobbers else "create")
-        for version in disk.versions(disk.resolve(source, "/") or source) or [content]:
+        versions = disk.versions(disk.resolve(source, "/") or source) or [content]
+        for version in versions:
             taint = version.taint | (content.taint - UNSEEN) | ({origin} if origin else FOREIGN & content.taint)
             writing.fill(call, target, paths, "replace", Value(version.text, None, taint))
+        if may_stay or len(versions) > 1:
+            memory.replaced.pop(landed, None)
+        if may_stay:
+            memory.note("seen", landed, was_seen)
     if origin:
         memory.note("foreign", landed, origin)
     if not within(source, landed) and not within(landed, source):
@@ -170,6 +229,11 @@ def _merge(call: Call, source: str, landed: str, target: Value, clobbers: bool) 
     files += [path[len(source) :] for path in survey.memory.contents if within(path, source)]
     for name in files:
         path = landed + name
-        if disk.exists(path) or guarded.tags_for(call, path) or survey.places.scope(path) == "gate":
+        if (
+            disk.exists(path)
+            or call.path(Value(path)) != path
+            or guarded.tags_for(call, path)
+            or survey.places.scope(path) == "gate"
+        ):
             survey.step()
             _arrive(call, source + name, target.saying(path), Value(HOLE, None, UNSEEN), clobbers)

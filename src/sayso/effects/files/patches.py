@@ -3,7 +3,7 @@
 import re
 
 from sayso.effects.call import Call
-from sayso.effects.files import deleting, moving, reading, writing
+from sayso.effects.files import deleting, moving, writing
 from sayso.effects.files.diffs import Change, UnreadableDiff, changes_in, patched
 from sayso.effects.values import HOLE, UNSEEN, Value
 
@@ -11,33 +11,28 @@ from sayso.effects.values import HOLE, UNSEEN, Value
 def apply_patch(
     call: Call, patch: Value, *, strip: int | None, reverse: bool = False, onto: Value | None = None
 ) -> None:
-    """It applies the diff whose text is `patch`, in `call.cwd`.
+    """It applies a diff in `call.cwd`. `patch` is its text, standard input, or what `reading.read` returned.
 
     `strip` is the number of leading folders to drop from each name; with None, any number may be dropped. `onto` is
     the file to change in place of the ones that the diff names.
     """
-    try:
-        changes = changes_in(patch.text) if patch.known else []
-    except UnreadableDiff:
-        changes = []
-    if not changes:
-        if patch.text.strip():
+    for text in _texts(call, patch):
+        try:
+            changes = changes_in(text.text) if text.known else []
+        except UnreadableDiff:
+            changes = []
+        if not changes and text.text.strip():
             detail = "applies a patch that cannot be read, and which may change any file"
             call.emit("write", "file.patch", "unknown", "unknown", detail=detail, at=patch)
-        return
-    for change in changes:
-        call.survey.step()
-        _apply(call, patch, change.reversed() if reverse else change, strip, onto)
+        for change in changes:
+            call.survey.step()
+            _apply(call, text, change.reversed() if reverse else change, strip, onto)
 
 
-def patch_texts(call: Call, file: Value) -> list[Value]:
-    """Read a patch file, and return each text that it may hold by then."""
-    content = reading.read(call, file, whole=False)
-    path = call.path(file)
-    if content.text != HOLE or path is None:
-        return [content]
-    versions = call.survey.disk.versions(path)
-    return [Value(text.text, file.span, text.taint | (content.taint - UNSEEN)) for text in versions] or [content]
+def _texts(call: Call, patch: Value) -> list[Value]:
+    """Each text that the patch may be by the time it is read."""
+    versions = call.survey.disk.versions(patch.file) if patch.file else []
+    return [Value(text.text, patch.span, text.taint | (patch.taint - UNSEEN)) for text in versions] or [patch]
 
 
 def _apply(call: Call, patch: Value, change: Change, strip: int | None, onto: Value | None) -> None:
@@ -55,9 +50,7 @@ def _apply(call: Call, patch: Value, change: Change, strip: int | None, onto: Va
         targets = news
     else:
         # Of the names that a diff gives, patch takes one that exists.
-        named = list(
-            {value.text: value for value in (*news, *olds, *map(patch.saying, _hints(change, strip)))}.values()
-        )
+        named = dict.fromkeys([*news, *olds, *map(patch.saying, _stripped(None if onto else change.index, strip))])
         present = [value for value in named if _exists(call, value)]
         targets = present + [value for value in news if value not in present and (change.may_create or not present)]
     for target in targets:
@@ -84,10 +77,6 @@ def _write(call: Call, patch: Value, change: Change, target: Value, *, surely: b
 def _exists(call: Call, value: Value) -> bool:
     path = call.path(value)
     return path is None or call.survey.disk.exists(path)
-
-
-def _hints(change: Change, strip: int | None) -> list[str]:
-    return _stripped(change.index, strip)
 
 
 def _stripped(name: str | None, strip: int | None) -> list[str]:

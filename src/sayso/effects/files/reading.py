@@ -54,7 +54,7 @@ def read(call: Call, value: Value, *, whole: bool = True) -> Value:
             call.emit("read", "file.read", survey.places.scope(path), target=path, at=value)
         if whole:
             survey.memory.note("seen", path)
-    return _consume(call, Value(HOLE, value.span, taint))
+    return _consume(call, Value(HOLE, value.span, taint, file=paths[0] if len(paths) == 1 else None))
 
 
 def pending_text(call: Call, value: Value) -> Value | None:

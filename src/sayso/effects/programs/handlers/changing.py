@@ -3,7 +3,7 @@
 import re
 
 from sayso.effects.call import Call
-from sayso.effects.files import reading, writing
+from sayso.effects.files import deleting, patches, reading, writing
 from sayso.effects.values import EMPTY, HOLE, SPLITS, UNSEEN, Value
 
 _CHMOD_FLAG = re.compile(r"-[RcfvhP]+|--(recursive|changes|silent|quiet|verbose|(no-)?preserve-root|reference=.*)")
@@ -35,6 +35,30 @@ def dd(call: Call) -> None:
     appends = "append" in settings.get("oflag", EMPTY).text and "notrunc" in settings.get("conv", EMPTY).text
     for output in outputs:
         writing.write(call, output, "append" if appends else "replace")
+
+
+def shred(call: Call) -> None:
+    """It destroys what a link leads to, and having read a file is no copy of it."""
+    for operand in call.operands:
+        path = call.path(operand)
+        deleting.delete(call, [operand.saying(path)] if path else [operand], recursive=False)
+        if path != call.path(operand, follow=False) and call.has("-u", "--remove"):
+            deleting.delete(call, [operand], recursive=False)
+        writing.write(call, operand, "edit")
+
+
+def patch(call: Call) -> None:
+    onto = call.operands[0] if call.operands else None
+    texts = [reading.read(call, file, whole=False) for file in (*call.operands[1:], *call.values("-i", "--input"))]
+    if output := call.value("-o", "--output"):
+        reading.read(call, onto or Value(HOLE, call.span, UNSEEN), whole=False)
+        if output.text != "-":
+            writing.write(call, output)
+        return
+    count = call.value("-p", "--strip") or EMPTY
+    strip = int(count.text) if re.fullmatch(r"[0-9]{1,3}", count.text) else None
+    for text in texts or [call.stdin]:
+        patches.apply_patch(call, text, strip=strip, reverse=call.has("-R", "--reverse"), onto=onto)
 
 
 def mkfifo(call: Call) -> None:

@@ -4,19 +4,21 @@ import re
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
-from sayso.effects.values import EMPTY, HOLE, UNSEEN, Value, joined
+from sayso.effects.values import DECODED, EMPTY, FOREIGN, HOLE, NAME, UNKNOWN, UNSEEN, Value, joined
 
 _PAGER_MOVE = re.compile(r"\+\+?(\d*[gGFp%]?|[/?][\w .:=-]*)")
 
 
 def cat(call: Call) -> None:
+    parts = []
+    for operand in call.operands or [Value("-")]:
+        content = reading.read(call, operand)
+        parts.append(_input(call) if content is call.stdin else reading.pending_text(call, operand) or content)
     if call.flags.keys() - {"-u"}:
         return
-    parts = [_passed_on(call, operand) for operand in call.operands or [Value("-")]]
-    certain = [part for part in parts if part is not None]
     # Standard input can be read only once.
-    if len(certain) == len(parts) and sum(part is call.stdin for part in certain) < 2:
-        call.output = joined(certain)
+    if len(parts) == 1 or (all(part.known for part in parts) and parts.count(call.stdin) < 2):
+        call.output = joined(parts)
 
 
 def tee(call: Call) -> None:
@@ -33,10 +35,53 @@ def sponge(call: Call) -> None:
         call.output = EMPTY
 
 
-def sort(call: Call) -> None:
-    """The output comes after the operands, since a file may be sorted onto itself."""
+def output_last(call: Call) -> None:
+    """The output comes after the operands, since a file may be sorted or converted onto itself."""
     for output in call.values("-o", "--output"):
         writing.write(call, output)
+
+
+def base64(call: Call) -> None:
+    if call.has("-d", "-D", "--decode"):
+        call.consumed |= {DECODED}
+    output_last(call)
+
+
+def xxd(call: Call) -> None:
+    if call.has("-r*"):
+        call.consumed |= {DECODED}
+    for output in call.operands[1:]:
+        if output.text != "-":
+            writing.write(call, output)
+
+
+def uudecode(call: Call) -> None:
+    call.consumed |= {DECODED}
+    if not call.has("-o", "--output-file", "-p"):
+        # The encoded text names the file.
+        writing.write(call, UNKNOWN)
+    for output in call.values("-o", "--output-file"):
+        writing.write(call, output)
+
+
+def split(call: Call) -> None:
+    prefix = call.operands[1] if len(call.operands) > 1 else Value("x", call.span)
+    _write_pieces(call, prefix, call.value("--additional-suffix") or EMPTY)
+
+
+def csplit(call: Call) -> None:
+    form = call.value("-b", "--suffix-format") or EMPTY
+    suffix = form.saying(
+        re.sub(r"^%\d*[dxXou]", "", form.text) if form.text.count("%") == 1 else HOLE * bool(form.text)
+    )
+    _write_pieces(call, call.value("-f", "--prefix") or Value("xx", call.span), suffix)
+
+
+def _write_pieces(call: Call, prefix: Value, suffix: Value) -> None:
+    writing.write(call, joined([prefix, Value(NAME), suffix if "%" not in suffix.text else UNKNOWN]))
+    origin = Value(HOLE, None, call.consumed | call.stdin.taint)
+    if origin.taint & FOREIGN:
+        writing.unpack(call, prefix.saying(prefix.text.rpartition("/")[0] or "."), origin)
 
 
 def strings(call: Call) -> None:
@@ -55,9 +100,3 @@ def pager(call: Call) -> None:
 def _input(call: Call) -> Value:
     stdin = call.stdin
     return Value(HOLE, None, UNSEEN) if stdin.text == HOLE and not (stdin.taint or stdin.found) else stdin
-
-
-def _passed_on(call: Call, operand: Value) -> Value | None:
-    if operand.text == "-":
-        return _input(call)
-    return reading.pending_text(call, operand)
