@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, cast
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from sayso.effects.values import Value
+from sayso.model.effect import Span
 
 FactKind = Literal[
     "created",  # a path made from nothing; the value is "directory" or "file"
@@ -20,6 +24,39 @@ Fact = tuple[str, str, str | None]
 # These hold once a command may have started. The others ease later decisions, so they wait until it has run.
 CAUTIONARY: frozenset[str] = frozenset({"written", "precious", "secret", "foreign", "exposed", "declared"})
 
+StepKind = Literal[
+    "init",  # a repository or work tree is made
+    "switch",  # the named branch is checked out
+    "commit",  # the named branch gets a commit
+    "drop",  # the named reference is deleted or moved
+    "rename",  # another branch takes the name
+    "tag",
+    "stash",
+    "upstream",  # which branch tracks which may have changed
+    "track",  # new files under the paths may be staged; "ignored" ones too, if that is the name
+    "stage",  # the "tracked" files under the paths are staged, or "all" of them
+    "unstage",
+    "save",  # the same are committed or stashed, or whatever is in the "index"
+    "unsettle",  # the named command leaves changes that cannot be listed in advance
+]
+# Where a command stands in the action: the span that leads to its text, if any, and its own.
+Site = tuple[Span | None, Span | None]
+
+
+class Step(Struct, frozen=True):
+    """Something that git is yet to do to the repository at `root`, when files will hold `contents`.
+
+    It is `expected` if it happens whenever the line succeeds. `command` is None once it is taken as done.
+    """
+
+    root: str
+    kind: StepKind
+    name: str
+    paths: tuple[str, ...]
+    contents: dict[str, tuple[Value | None, ...]]
+    command: Site | None
+    expected: bool
+
 
 class Memory:
     """Facts about paths and secrets, over those of an `earlier` memory.
@@ -28,7 +65,7 @@ class Memory:
     line, or of earlier lines of a batch that is never run. They are never stored.
     """
 
-    __slots__ = ("_facts", "contents", "copies", "earlier", "links", "made", "removed", "replaced")
+    __slots__ = ("_facts", "contents", "copies", "earlier", "links", "made", "removed", "replaced", "steps")
 
     def __init__(self, facts: Iterable[Fact] = (), earlier: "Memory | None" = None) -> None:
         self.earlier = earlier
@@ -37,6 +74,7 @@ class Memory:
         self.contents: dict[str, tuple[Value | None, ...]] = dict(earlier.contents) if earlier else {}
         self.links: dict[str, str] = dict(earlier.links) if earlier else {}
         self.copies: dict[str, str] = dict(earlier.copies) if earlier else {}
+        self.steps: list[Step] = list(earlier.steps) if earlier else []
         # Paths that the line may have removed so far, and folders that it is sure to have made since.
         self.removed: list[str] = []
         self.made: set[str] = set()
@@ -94,3 +132,13 @@ class Memory:
             self._facts.setdefault(kind, {}).update(facts)
         self.contents = line.contents | {path: (content,) for path, content in line.replaced.items()}
         self.links, self.copies = line.links, line.copies
+        self.steps = [
+            replace(
+                step,
+                command=None if step.expected else (None, None),
+                contents={
+                    path: self.contents[path] for path, held in step.contents.items() if held is line.contents.get(path)
+                },
+            )
+            for step in line.steps
+        ]

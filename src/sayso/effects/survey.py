@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sayso.effects.memory import Memory
-from sayso.effects.values import FOREIGN
+from sayso.effects.memory import Memory, Site
+from sayso.effects.values import CLEAN, FOREIGN, Value
 from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Places, git_root
 from sayso.effects.world.secrets import is_secret_file
@@ -25,8 +25,23 @@ class Survey:
     """Nothing is decided here: every effect is kept, so that one finding can never hide another."""
 
     __slots__ = (
-        "_repositories", "_steps", "catalogue", "committed_deleted", "definitions", "disk", "effects", "lenient",
-        "memory", "outer_span", "places", "reading", "remote", "running", "uncertain",
+        "_repositories",
+        "_steps",
+        "awaiting_success",
+        "catalogue",
+        "committed_deleted",
+        "definitions",
+        "disk",
+        "effects",
+        "lenient",
+        "memory",
+        "outer_span",
+        "places",
+        "reading",
+        "remote",
+        "running",
+        "succeeded",
+        "uncertain",
     )  # fmt: skip
 
     def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:
@@ -47,7 +62,14 @@ class Survey:
         self.remote: Scope | None = None
         # How many conditions enclose the command in hand.
         self.uncertain = 0
+        # How many of those are only an `&&`, and the commands that must have succeeded for this one to run.
+        self.awaiting_success = 0
+        self.succeeded: tuple[Site, ...] = ()
         self.committed_deleted: set[str] | None = None
+        # The streams of known text that a command may have read from, by identity.
+        self.drained: dict[int, Value] = {}
+        # The marks of the secrets that have been expanded so far.
+        self.expanded = CLEAN
         self._steps = 0
         self._repositories: dict[str, Repository] | None = None
 

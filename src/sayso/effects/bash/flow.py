@@ -110,6 +110,9 @@ class Flow(ABC):
             self.print(output, opened.site.span)
         elif opened.shown and not opened.sockets:
             self.show(output, opened.site.span)
+            if opened.aside and self.sink is not None and output.text:
+                # A `2>&1` further out may bring it back.
+                self.sink.append(blurred(output))
         return outcome
 
     @contextmanager
@@ -159,7 +162,7 @@ class Flow(ABC):
                 expander = Expander(self, state)
                 opened = open_all(node.redirects, expander, self.site(state, (node.start, node.end)))
                 passed, failed = self.redirected(opened, lambda: self.command(node.command, [expander.state]))
-                return passed, merged(failed, same) if opened.files or opened.stdin else failed
+                return passed, merged(failed, same) if opened.may_fail else failed
             case _:
                 assert_never(node)
         return same, same
@@ -200,7 +203,7 @@ class Flow(ABC):
                 printed: list[Value] = []
                 self.sink, self.sink_certainty = printed, self.survey.uncertain
                 self._one(stage, state)
-                self.stdin = joined(printed)
+                self.stdin = replace(joined(printed))  # A copy, since each pipe is a stream of its own.
             self.sink, self.sink_certainty = before[:2]
             passed, failed = self._one(node.commands[-1], state)
         finally:
@@ -211,8 +214,17 @@ class Flow(ABC):
 
     def _and_or(self, node: syntax.AndOr, state: State) -> Outcome:
         passed, failed = self._condition(lambda: self._one(node.first, state))
+        survey = self.survey
+        before = survey.succeeded, survey.awaiting_success
+        surely_ran: syntax.Command | None = node.first
         for number, (operator, command) in enumerate(node.rest, 1):
+            if operator == "||":
+                survey.succeeded = before[0]
+            elif isinstance(surely_ran, syntax.Simple):
+                survey.succeeded += ((survey.outer_span, (surely_ran.start, surely_ran.end)),)
+            surely_ran = command if operator == "&&" else None
             taken, skipped = (passed, failed) if operator == "&&" else (failed, passed)
+            survey.awaiting_success = before[1] + (operator == "&&" and bool(skipped))
             self.tested += number < len(node.rest)
             with self.maybe(bool(skipped)):
                 now_passed, now_failed = self.command(command, taken or skipped or [state])
@@ -221,6 +233,7 @@ class Flow(ABC):
                 passed, failed = now_passed, merged(now_failed, skipped)
             elif taken:
                 passed, failed = merged(now_passed, skipped), now_failed
+        survey.succeeded, survey.awaiting_success = before
         return passed, failed
 
     def _if(self, node: syntax.If, states: list[State]) -> Outcome:
@@ -279,6 +292,9 @@ class Flow(ABC):
             return merged(*self.script(node.body, merged(entered)))
 
         states = [expander.state]
+        if node.select:
+            self.show(joined(values), (node.start, node.end))
+            states = [expander.state.assign("REPLY", blurred(self.stdin))]
         if node.select or not values:
             return self._repeat(states, lambda states: once(blurred(*values) if values else EMPTY, states))
         self.loops.append([])

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from msgspec import Struct
@@ -19,12 +19,15 @@ _HARMLESS_SETTINGS = {
 }
 _FILTER_SETTINGS = {"clean": "", "smudge": "", "process": "", "required": "false"}
 _MOST_PATHSPECS = 500
+_KEEPERS = {"refs/heads/": "--branches", "refs/tags/": "--tags", "refs/remotes/": "--remotes"}
 
 
 class Status(Struct, frozen=True):
     """Real paths. `changed` differ from HEAD, staged or not; `unstaged` differ from the index.
 
     An entry of `untracked` or `ignored` may be a whole folder, even one around the paths that were asked about.
+    `added` files are staged and in no commit, and `only_in_index` have staged content and are gone from disk.
+    `hidden` ones git has been told not to look at.
     """
 
     tracked: set[str]
@@ -32,6 +35,10 @@ class Status(Struct, frozen=True):
     unstaged: set[str]
     untracked: set[str]
     ignored: set[str]
+    added: set[str]
+    only_in_index: set[str]
+    conflicted: set[str]
+    hidden: set[str]
 
 
 @cache
@@ -75,20 +82,20 @@ class Repository:
 
     def status(self, paths: Iterable[str] = ()) -> Status:
         """The state of everything at or under these real paths, or of the whole repository."""
-        specs = sorted({":(literal)" + path[len(self.root) + 1 :] if path != self.root else "." for path in paths})
-        specs = specs if len(specs) <= _MOST_PATHSPECS else []
+        specs = self._pathspecs(paths)
         options = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "-uall", "--ignore-submodules=dirty")
         with self._budget.lookup():
             listed = self.ask("ls-files", "-z", "-v", "--", *specs)
             reported = self.ask("status", *options, "--", *specs)
         if listed is None or reported is None:
             raise LookupFailed("git could not report the state of the files")
-        status = Status(set(), set(), set(), set(), set())
+        status = Status(set(), set(), set(), set(), set(), set(), set(), set(), set())
         for entry in filter(None, listed.split("\0")):
             path = f"{self.root}/{entry[2:]}"
             status.tracked.add(path)
             # Git does not look at a file that it was told to assume unchanged, or to skip.
-            if entry[0] != "H" and os.path.lexists(path):
+            if entry[0] not in "HM" and os.path.lexists(path):
+                status.hidden.add(path)
                 status.changed.add(path)
                 status.unstaged.add(path)
         for entry in filter(None, reported.split("\0")):
@@ -101,7 +108,65 @@ class Repository:
                 status.changed.add(path)
                 if code[1] != " ":
                     status.unstaged.add(path)
+                if "U" in code or code in ("AA", "DD"):
+                    status.conflicted.add(path)
+                elif "A" in code:
+                    status.added.add(path)
+                if code in ("AD", "MD"):
+                    status.only_in_index.add(path)
         return status
+
+    def object_of(self, revision: str) -> str | None:
+        """The hash that a revision names, if it names one."""
+        found = (self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision) or "").strip()
+        return found if found.isalnum() else None
+
+    def content_of(self, revision: str, path: str) -> str | None:
+        """A file as it is stored in a revision, or in the index if that is empty."""
+        blob = self.object_of(f"{revision or ':0'}:{path[len(self.root) + 1 :]}")
+        return self.ask("cat-file", "blob", blob) if blob else None
+
+    def differences(self, commit: str, paths: Iterable[str], since: str = "HEAD") -> set[str]:
+        """The files at or under `paths` that differ between two commits, which come from `object_of`."""
+        options = ("-r", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv")
+        listed = self._answer("diff-tree", *options, since, commit, "--", *self._pathspecs(paths))
+        return {f"{self.root}/{name}" for name in listed.split("\0") if name}
+
+    def count_only_in(self, references: Sequence[str], gone: Sequence[str], kept: Sequence[str]) -> int:
+        """How many commits these full references hold that neither `kept` nor any other but those `gone` does."""
+        if not references:
+            return 0
+        excluded = [
+            [f"--exclude={name.removeprefix(prefix)}" for name in gone if name.startswith(prefix)] + [option]
+            for prefix, option in _KEEPERS.items()
+        ]
+        others = [word for words in excluded for word in words]
+        if not all(name == "HEAD" or name.startswith("refs/") for name in references):
+            raise LookupFailed("the reference is not known in advance")
+        return int(self._answer("rev-list", "--count", "--ignore-missing", *references, "--not", *others, *kept, "--"))
+
+    def count_only_in_reflogs(self) -> int:
+        return int(self._answer("rev-list", "--count", "--reflog", "--not", "--all", "--"))
+
+    def count_unreachable(self) -> int:
+        """Objects that no reference, reflog or index holds, such as a dropped stash."""
+        listed = self._answer("fsck", "--unreachable", "--connectivity-only", "--no-progress")
+        return listed.count("unreachable commit") + listed.count("unreachable blob")
+
+    def stashes(self) -> list[str]:
+        if self.object_of("refs/stash") is None:
+            return []
+        return self._answer("rev-list", "--walk-reflogs", "refs/stash", "--").split()
+
+    def _answer(self, *arguments: str) -> str:
+        answer = self.ask(*arguments)
+        if answer is None:
+            raise LookupFailed(f"git {arguments[0]} failed")
+        return answer
+
+    def _pathspecs(self, paths: Iterable[str]) -> list[str]:
+        specs = sorted({":(literal)" + path[len(self.root) + 1 :] if path != self.root else "." for path in paths})
+        return specs if len(specs) <= _MOST_PATHSPECS else []
 
     def _run(self, arguments: tuple[str, ...], settings: dict[str, str]) -> str | None:
         git = _git()

@@ -1,0 +1,1 @@
+"""Git: its global options, and the subcommands that data alone cannot describe."""

@@ -1,0 +1,164 @@
+"""Reads: which of them show a secret, and what they print. None of them starts a process."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from sayso.effects.call import Call
+from sayso.effects.files import reading
+from sayso.effects.programs.handlers.git import state
+from sayso.effects.values import COMPUTED, HOLE, LOCAL, NAME, Selection, Value, secret
+from sayso.effects.world.places import within
+
+_FROM_HERE = frozenset({LOCAL})
+_ONE_NAME = Value(NAME + "\n", None, _FROM_HERE)
+_SHOWS_PATCH = ("-p", "-u", "--patch", "-L", "-U", "--unified", "--cc", "-c", "--word-diff", "--patch-with-stat")
+_SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "--no-patch", "-s")
+_ONLY_NAMES = ("-l", "-L", "-c", "-q", "--name-only", "--files-with-matches", "--count", "--quiet")
+_PLAIN_LISTING = frozenset(
+    {"-z", "-c", "--cached", "-m", "--modified", "-d", "--deleted", "-o", "--others", "-i", "--ignored"}
+    | {"--exclude-standard", "--exclude", "-x", "--directory", "--error-unmatch"}
+)
+_PLAIN_DIFF = frozenset({"--name-only", "-z", "--cached", "--staged", "--diff-filter", "--relative", "--no-renames"})
+
+
+def history(call: Call) -> None:
+    verb = call.command[0]
+    if verb == "reflog" and len(call.command) == 1 and any(not value.known for value in call.operands[:1]):
+        call.unknown("git reflog is given a word that could be any of its commands")
+    state.emit_read(call)
+    shows_lines = call.has(*_SHOWS_PATCH) or (verb in ("show", "diff", "difftool") and not call.has(*_SUMMARIES))
+    if shows_lines:
+        expose_named(call, [*call.operands, *call.values("-L")], "shows")
+    elif verb == "show":
+        expose_named(call, [value for value in call.operands if ":" in value.text], "shows")
+    if shows_lines and verb == "diff" and (call.has("--no-index") or _compares_outside(call)):
+        for value in call.operands:
+            reading.search(call, value)
+    elif verb == "diff" and call.has("--name-only") and call.flags.keys() <= _PLAIN_DIFF:
+        if call.has("--relative") or call.cwd == state.root_of(call):
+            paths = [] if call.separator is None else call.operands[call.separator :]
+            call.output = _listing(call, paths, secrets=False)
+    elif _prints_hashes(call):
+        call.output = _ONE_NAME
+
+
+def contents(call: Call) -> None:
+    state.emit_read(call)
+    if not call.has("-e", "-t", "-s", "--batch-check"):
+        lines = [call.stdin.saying(line) for line in call.stdin.text.split()] if call.command == ("cat-file",) else []
+        expose_named(call, [*call.operands, *(line for line in lines if line.known)], "shows")
+
+
+def grep(call: Call) -> None:
+    state.emit_read(call)
+    if call.has(*_ONLY_NAMES):
+        if call.flags.keys() <= {"-l", "-z", "-e", "-i", "-w", "-E", "-F", "-I", "--name-only", "--files-with-matches"}:
+            call.output = _listing(call, [], secrets=False)
+        return
+    given = call.has("-e", "-f")
+    patterns, paths = (call.values("-e"), call.operands) if given else (call.operands[:1], call.operands[1:])
+    expose_named(call, paths, "searches")
+    if not call.has("--no-index", "--untracked", "--no-exclude-standard"):
+        return
+    words = [pattern.text.lower() for pattern in patterns]
+    simple = call.flags.keys() <= {"--no-index", "--untracked", "-n", "-i", "-e", "-w", "-I", "-F"}
+    simple = simple and all(re.fullmatch(r"[\w -]+", word) for word in words)
+    for path in paths or [Value(".", call.span)]:
+        root = path.saying(".") if re.search(r"^:|[*?\[]", path.text) else path
+        reading.search(call, root, prints=lambda text: not simple or any(word in text.lower() for word in words))
+
+
+def list_files(call: Call) -> None:
+    state.emit_read(call)
+    if call.flags.keys() <= _PLAIN_LISTING:
+        call.output = _listing(call, call.operands, secrets=call.has("-o", "--others", "-i", "--ignored"))
+
+
+def parse_revision(call: Call) -> None:
+    state.emit_read(call)
+    words, flags = [value.text for value in call.operands], call.flags.keys() - {"-q", "--quiet", "--verify"}
+    root = state.root_of(call)
+    if flags == {"--show-toplevel"} and root and not words:
+        call.output = Value(root + "\n")
+    elif flags in ({"--git-dir"}, {"--absolute-git-dir"}) and root and not words:
+        call.output = Value(state.git_folder(call, root) + "\n")
+    elif flags == {"--abbrev-ref"} and words == ["HEAD"]:
+        call.output = branch_output(call, detached=state.DETACHED)
+    elif flags <= {"--short"} and len(words) == 1 and re.fullmatch(r"[\w@][\w@{}~^/.\x01-]*", words[0]):
+        # Git prints a word back as it came when it names a file and no revision.
+        path = call.path(call.operands[0])
+        call.output = None if ".." in words[0] or (path and call.survey.disk.exists(path)) else _ONE_NAME
+    elif flags <= {"--abbrev-ref", "--symbolic-full-name"} and flags:
+        call.output = Value(HOLE, None, _FROM_HERE)
+
+
+def branch_output(call: Call, *, detached: str) -> Value:
+    possible = state.branches(call)
+    name = possible.pop() if len(possible) == 1 else HOLE
+    return Value((detached if name == state.DETACHED else name) + "\n", None, _FROM_HERE)
+
+
+def expose_named(call: Call, values: Iterable[Value], verb: str) -> None:
+    """Git takes in the content of whatever these name, as a path or as `revision:path`."""
+    survey = call.survey
+    for value in values:
+        if value.found:
+            reading.search(call, value)
+            continue
+        if value.text.startswith((":!", ":^", ":(exclude")):
+            continue
+        name = re.sub(r"^:\([^)]*\)", "", value.text).rpartition(":")[2].replace(HOLE, "x")
+        path = survey.disk.resolve(name, call.cwd, follow=False) if name else None
+        if name and not _is_branch_like(call, value, path) and survey.is_secret(path or name):
+            origin = path or name
+            call.consumed |= {secret(origin)}
+            detail = f"{verb} {survey.places.short(origin)}, which holds secrets"
+            scope, data = call.here(), ("credentials",)
+            call.emit("read", "file.read", scope, sensitivity="high", target=origin, detail=detail, data=data, at=value)
+        elif COMPUTED in value.taint and value.text.endswith(":" + HOLE):
+            call.unknown("reads a file whose name is computed, and which may hold secrets", "file.unresolved", value)
+
+
+def _is_branch_like(call: Call, value: Value, path: str | None) -> bool:
+    """Git takes a word such as `fix/refresh-token` for a revision, unless there is such a file or `--` came first."""
+    if ":" in value.text or path is None or call.survey.disk.exists(path):
+        return False
+    before_paths = call.operands if call.separator is None else call.operands[: call.separator]
+    return value in before_paths and "." not in value.text.replace("..", "").rpartition("/")[2]
+
+
+def _compares_outside(call: Call) -> bool:
+    """Git compares two paths as plain files when either lies outside the repository."""
+    root = state.root_of(call)
+    paths = [call.path(value) for value in call.operands]
+    return len(paths) == 2 and any(path and not (root and within(path, root)) for path in paths)
+
+
+def _prints_hashes(call: Call) -> bool:
+    if call.command == ("rev-list",):
+        return call.has("--count") or call.flags.keys() <= {"-n", "-1", "--max-count", "--max-parents", "--tags"}
+    style = call.value("--format", "--pretty")
+    plain = call.flags.keys() <= {"--format", "--pretty", "-n", "-1", "--max-count", "--grep", "--author", "--reverse"}
+    return call.command == ("log",) and plain and style is not None and style.text.split(":")[-1] in ("%H", "%h")
+
+
+def _listing(call: Call, specs: Sequence[Value], *, secrets: bool) -> Value:
+    """Any path under the pathspecs. What git tracks is taken to hold no secret."""
+    if any(not spec.known or spec.text.startswith(":") or ".." in spec.text for spec in specs):
+        specs = []
+    globs = [spec.text.removeprefix("./") for spec in specs if re.search(r"[*?\[]", spec.text)]
+    only_globs = bool(globs) and len(globs) == len(specs) and not any("[" in glob for glob in globs)
+    roots = (".",) if globs or not specs else tuple(spec.text for spec in specs)
+    folders = call.has("--directory")
+
+    def admits(path: str, is_directory: bool, depth: int) -> bool:
+        path = path.removeprefix("./")
+        if (is_directory and not folders) or "/.git/" in f"/{path}/" or path == ".":
+            return False
+        if only_globs and not any(fnmatchcase(path, glob) for glob in globs):
+            return False
+        return secrets or depth == 0 or not call.survey.is_secret(f"{call.cwd}/{path}")
+
+    names = tuple(globs) if only_globs and all(re.fullmatch(r"\*\.\w+", glob) for glob in globs) else ()
+    return Value(HOLE, None, _FROM_HERE, Selection(roots, admits, names))
