@@ -25,25 +25,9 @@ class Survey:
     """Nothing is decided here: every effect is kept, so that one finding can never hide another."""
 
     __slots__ = (
-        "_repositories",
-        "_steps",
-        "awaiting_success",
-        "catalogue",
-        "committed_deleted",
-        "definitions",
-        "disk",
-        "drained",
-        "effects",
-        "expanded",
-        "lenient",
-        "memory",
-        "outer_span",
-        "places",
-        "reading",
-        "remote",
-        "running",
-        "succeeded",
-        "uncertain",
+        "_repositories", "_steps", "awaiting_success", "catalogue", "committed_deleted", "definitions", "disk",
+        "drained", "effects", "expanded", "lenient", "memory", "outer_span", "places", "reading", "remote", "running",
+        "succeeded", "uncertain",
     )  # fmt: skip
 
     def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from sayso.effects.bash.expansion import LIVE_SUBSCRIPT, Expander
+from sayso.effects.bash.expansion import Expander, has_live_subscript
 from sayso.effects.bash.parameters import look_up
 from sayso.effects.bash.printing import echoed, formatted
-from sayso.effects.bash.state import ARGUMENTS, Outcome, State
+from sayso.effects.bash.state import ARGUMENTS, SHADOWED, Outcome, State
 from sayso.effects.call import Call
 from sayso.effects.values import (
     COMPUTED,
@@ -26,10 +26,15 @@ from sayso.effects.values import (
     secret,
 )
 from sayso.effects.world.places import within
-from sayso.effects.world.secrets import is_secret_variable
 
 Builtin = Callable[[Call, Expander], Outcome | None]
 
+# These print what they are given, if only in an error message.
+NAME_THEIR_ARGUMENTS = frozenset(
+    "cd pushd popd type help read exit return shift wait hash umask ulimit shopt unalias".split()  # noqa: SIM905
+)
+_SET_LETTERS = frozenset("abefhkmnoptuvxBCEHPT")
+_DECLARE_LETTERS = {"export": "fnp", "readonly": "aAfp"}
 _SHORT_OPTIONS = {"e": "errexit", "a": "allexport", "x": "xtrace", "f": "noglob", "k": "keyword", "P": "physical"}
 # These change how later words are read, in ways that are not followed.
 _UNFOLLOWED_OPTIONS = frozenset({"keyword", "physical", "nocaseglob", "cdable_vars", "autocd", "cdspell"})
@@ -54,9 +59,10 @@ def _split_flags(arguments: Sequence[Value], valued: str = "") -> tuple[dict[str
 
 def _set_variable(call: Call, expander: Expander, name: Value, *values: Value) -> None:
     plain = name.text.partition("[")[0]
-    if not plain.isidentifier() or LIVE_SUBSCRIPT.search(name.text):
+    if not plain.isidentifier() or has_live_subscript(name.text):
         call.unknown("sets a variable whose name is computed", "shell.variable", name)
     elif plain != name.text:
+        expander.evaluate(name.saying(name.text[len(plain) :]))
         expander.assign(plain, blurred(*values, *expander.state.variables.get(plain, ())))
     else:
         expander.assign(plain, *values)
@@ -126,10 +132,17 @@ def _echo(call: Call, expander: Expander) -> None:
     call.output = echoed(call.args)
 
 
+def _may_name(arguments: Sequence[Value]) -> bool:
+    """Whether the first argument could be a `-v` that makes bash expand the second."""
+    return len(arguments) > 1 and arguments[0].text[:1] == HOLE and has_live_subscript(arguments[1].text)
+
+
 def _printf(call: Call, expander: Expander) -> None:
     flags, operands = (
         _split_flags(call.args, "v") if call.args and call.args[0].text[:2] in ("-v", "--") else ({}, call.args)
     )
+    if operands and (re.search(r"%[-+ #\d.]{0,20}n", operands[0].text.replace("%%", "")) or _may_name(operands)):
+        call.unknown("may set a variable", "shell.variable", operands[0])
     printed = formatted(operands[0], operands[1:]) if operands else EMPTY
     if "v" in flags:
         _set_variable(call, expander, flags["v"], printed)
@@ -147,46 +160,57 @@ def _declare(call: Call, expander: Expander) -> None:
     flags, operands = _split_flags(call.args)
     if "n" in flags and call.name != "export":
         call.unknown("makes one variable stand for another", "shell.variable")
+    if flags.keys() - set(_DECLARE_LETTERS.get(call.name, "aAfFgilnprtux")):
+        call.unknown(f"{call.name} is given a flag that Sayso does not know", "shell.variable")
     if "f" in flags or "F" in flags:
         if call.name == "export" or "x" in flags:
             call.unknown("hands a function to other shells", "shell.variable")
         return
-    if call.name != "local" and (
-        not operands or ("p" in flags and any(is_secret_variable(name.text) for name in operands))
-    ):
+    scoped = call.name not in ("export", "readonly")
+    if not operands and call.name != "local":
         list_variables(call)
-    for operand in operands if "p" not in flags else ():
+    elif scoped and ("p" in flags or not operands):
+        names = [name.text for name in operands] or sorted(expander.state.locals)
+        machine = call.survey.places.machine
+        call.output = blurred(*operands, *(value for name in names for value in look_up(name, expander.state, machine)))
+        if any(not name.known for name in operands):
+            list_variables(call)
+        return
+    for operand in operands:
         match = _ASSIGNMENT.fullmatch(operand.text)
         if match is None:
             if not operand.text.startswith("+"):
                 call.unknown("sets a variable whose name is computed", "shell.variable", operand)
             continue
         name, state = match[1], expander.state
-        is_local = call.name in ("local", "declare", "typeset") and "g" not in flags
+        if "g" in flags and (name in state.locals or SHADOWED + name in state.variables):
+            call.unknown("sets a variable that a local one hides", "shell.variable", operand)
+        elif scoped and "g" not in flags and state.in_function and name not in state.locals:
+            expander.state = state.localized(name)
+            if match[4] is None:
+                expander.assign(name)
+            state = expander.state
         if flags.keys() & set("iluA"):
             expander.state = replace(state, fixed=state.fixed | {name})
         if match[4] is not None:
             value = operand.saying(match[4])
-            if "i" in flags:
-                expander.evaluate(value)
             if value.text[:1] in ("(", HOLE) and (flags.keys() & set("aA") or len(state.variables.get(name, ())) > 1):
                 call.unread_code(value, "an array's text")
             before = look_up(name, state, call.survey.places.machine) if match[3] else ()
             _set_variable(call, expander, operand.saying(name + (match[2] or "")), joined([*before[:1], value]))
-        elif call.name == "local" and name not in state.locals:
-            expander.state = expander.state.assign(name)
         state = expander.state
         exported = state.exported | {name} if call.name == "export" or "x" in flags else state.exported
         expander.state = replace(
             state,
             exported=exported - {name} if "n" in flags else exported,
             fixed=state.fixed | {name} if call.name == "readonly" or "r" in flags else state.fixed,
-            locals=state.locals | {name} if is_local else state.locals,
         )
 
 
 def _unset(call: Call, expander: Expander) -> None:
     flags, operands = _split_flags(call.args)
+    if flags.keys() - {"f", "v"}:
+        call.unknown("unset is given a flag that Sayso does not know", "shell.variable")
     for name in operands:
         state = expander.state
         if name.text in state.functions and "v" not in flags:
@@ -199,7 +223,9 @@ def _unset(call: Call, expander: Expander) -> None:
 
 
 def _switch(call: Call, expander: Expander, option: str, on: bool) -> None:
-    if on and option in _UNFOLLOWED_OPTIONS:
+    if HOLE in option:
+        call.unknown("switches an option that is not known in advance", "shell.option")
+    elif on and option in _UNFOLLOWED_OPTIONS:
         call.unknown(f"turns on {option}, which changes how commands are read", "shell.option")
     options = expander.state.options
     expander.state = replace(expander.state, options=options | {option} if on else options - {option})
@@ -211,9 +237,13 @@ def _set(call: Call, expander: Expander) -> None:
     rest = list(call.args)
     while rest and rest[0].text[:1] in ("-", "+") and rest[0].text not in ("--", "-"):
         flag = rest.pop(0).text
+        if not _SET_LETTERS.issuperset(flag[1:]):
+            call.unknown("set is given a flag that Sayso does not know", "shell.option")
         for letter in flag[1:]:
             name = rest.pop(0).text if letter == "o" and rest else _SHORT_OPTIONS.get(letter, letter)
             _switch(call, expander, name, flag[0] == "-")
+    if rest and rest[0].text[:1] == HOLE:
+        _switch(call, expander, "errexit", on=False)
     if rest:
         expander.state = expander.state.assign(ARGUMENTS, *(rest[1:] if rest[0].text in ("--", "-") else rest))
 
@@ -266,7 +296,7 @@ def _let(call: Call, expander: Expander) -> None:
 
 def _test(call: Call, expander: Expander) -> None:
     for flag, name in zip(call.args, call.args[1:], strict=False):
-        if flag.text in ("-v", "-R") and "[" in name.text:
+        if (flag.text in ("-v", "-R") and "[" in name.text) or _may_name((flag, name)):
             expander.evaluate(name)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Protocol, assert_never
 
 from sayso.effects.bash.braces import expand_braces
-from sayso.effects.bash.parameters import look_up, transformed
-from sayso.effects.bash.state import ARGUMENTS, State
+from sayso.effects.bash.parameters import LONGEST_TRIMMED, SET_BY_BASH, look_up, transformed
+from sayso.effects.bash.state import ARGUMENTS, State, widened
 from sayso.effects.bash.variables import check_variable
 from sayso.effects.call import Call
 from sayso.effects.survey import Survey
@@ -24,6 +24,7 @@ from sayso.effects.values import (
     Value,
     blurred,
     joined,
+    secret,
 )
 from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.disk import has_magic
@@ -37,12 +38,20 @@ _ASSIGNED_IN_ARITHMETIC = re.compile(
     r"\b([A-Za-z_]\w*)(?:\[[^\]]{0,200}\])?\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*([A-Za-z_]\w*)"
 )
 # Bash expands a subscript when it evaluates it, even one that arrived as plain text.
-LIVE_SUBSCRIPT = re.compile(r"\w\[[^\]]{0,1000}(\$\\?\(|`)")
+_LIVE_SUBSCRIPT = re.compile(r"\w\[[^\]]{0,1000}(\$\\?\(|`)")
 _TILDE_AFTER_SIGN = re.compile(r"[A-Za-z_]\w*=(?=~)")
+_INTEGERS = frozenset({"OPTIND", "RANDOM", "SRANDOM", "SECONDS", "HISTCMD"})
+_GROUP = re.compile(r"[?*+@!]\(")
+_MOST_BRACKETS = 100
 _BLANKS = re.compile(r"[ \t\n]+")
 
 # Some text of a word, and whether it was quoted. None separates the elements of "$@".
 _Piece = tuple[Value, bool] | None
+
+
+def has_live_subscript(text: str) -> bool:
+    subscript = text.partition("[")[2]
+    return "$" in subscript or "`" in subscript
 
 
 class Substituter(Protocol):
@@ -54,6 +63,16 @@ class Substituter(Protocol):
     def capture(self, script: syntax.Script, state: State, stdin: Value | None = None) -> Value: ...
 
     def site(self, state: State, span: Span | None) -> Call: ...
+
+    def show(self, output: Value, span: Span | None) -> None: ...
+
+
+def _is_list(part: Part) -> bool:
+    if not isinstance(part, syntax.Parameter):
+        return False
+    if part.name == ARGUMENTS or (part.index is not None and part.index.literal == "@"):
+        return True
+    return part.argument is not None and any(map(_is_list, part.argument.parts))
 
 
 class Expander:
@@ -93,21 +112,31 @@ class Expander:
         return Value(whole.text, span, whole.taint - {SPLITS}, whole.found)
 
     def assign(self, name: str, *values: Value) -> None:
-        if values:
-            check_variable(self.shell.site(self.state, values[0].span), name, values[0])
+        if values or name == "PATH":
+            first = values[0] if values else EMPTY
+            check_variable(self.shell.site(self.state, first.span), name, first)
+        for value in values if name in self.state.fixed or name in _INTEGERS else ():
+            self.evaluate(value)
         self.state = self.state.assign(name, *values)
 
     def evaluate(self, expression: Value) -> None:
         """Arithmetic can assign, and can run a command that is hidden in a subscript."""
-        machine = self.shell.survey.places.machine
-        names = set(re.findall(r"\b[A-Za-z_]\w*", expression.text))
-        operands = [expression, *(value for name in names for value in look_up(name, self.state, machine))]
-        hidden = any(LIVE_SUBSCRIPT.search(value.text) or value.taint & FOREIGN for value in operands)
-        if hidden or (not all(value.known for value in operands) and LIVE_SUBSCRIPT.search(self.shell.source)):
+        survey = self.shell.survey
+        operands = [expression]
+        seen: set[str] = set()
+        # A variable's value is an expression too, so the list grows as it is read.
+        for operand in operands:
+            names = set(re.findall(r"\b[A-Za-z_]\w*", operand.text)) - seen
+            seen |= names
+            survey.step(len(names) // 10 + len(operand.text) // 100)
+            operands += [value for name in sorted(names) for value in look_up(name, self.state, survey.places.machine)]
+        hidden = any(has_live_subscript(value.text) or value.taint & FOREIGN for value in operands)
+        if hidden or (not all(value.known for value in operands) and _LIVE_SUBSCRIPT.search(self.shell.source)):
             site = self.shell.site(self.state, expression.span)
             site.unknown("evaluates arithmetic that may run a command", "shell.arithmetic", expression)
         for value in operands:
             for match in _ASSIGNED_IN_ARITHMETIC.finditer(value.text):
+                survey.step()
                 self.assign(match[1] or match[2], Value(NAME, expression.span))
 
     def _pieces(self, parts: tuple[Part, ...], *, assigned: bool = False) -> list[_Piece]:
@@ -121,6 +150,8 @@ class Expander:
                         pieces += self._tildes(text, number == 0, number == len(parts) - 1, assigned)
                 case syntax.Parameter():
                     for position, value in enumerate(self._parameter(part)):
+                        if value.taint:
+                            self._trace(value, part)
                         pieces += [None] if position else []
                         pieces += [(value, True)] if part.quoted else self._split(value, assigned)
                 case syntax.CommandSubstitution():
@@ -135,6 +166,11 @@ class Expander:
                 case _:
                     assert_never(part)
         return pieces
+
+    def _trace(self, value: Value, part: syntax.Parameter) -> None:
+        self.shell.survey.expanded |= set(map(secret, value.secrets))
+        if "xtrace" in self.state.options:
+            self.shell.show(value, (part.start, part.end))
 
     def _tildes(self, text: str, first: bool, last: bool, assigned: bool) -> list[_Piece]:
         pieces: list[_Piece] = []
@@ -170,15 +206,20 @@ class Expander:
 
     def _parameter(self, part: syntax.Parameter) -> list[Value]:
         values = list(look_up(part.name, self.state, self.shell.survey.places.machine))
+        if part.name in SET_BY_BASH:
+            values = [value.marked(*self.shell.survey.expanded) for value in values]
         subscript = self.text(part.index) if part.index else None
         every = part.name in (ARGUMENTS, "*") or (subscript is not None and subscript.text in ("@", "*"))
         if every:
             values = [value.marked(SPLITS) if value.text == HOLE else value for value in values]
-            if part.quoted and "*" in (part.name, subscript.text if subscript else ""):
+            if (part.quoted or "IFS" in self.state.variables) and "*" in (
+                part.name,
+                subscript.text if subscript else "",
+            ):
                 values = [joined(values, " " if "IFS" not in self.state.variables else HOLE)]
         elif subscript is not None:
             self.evaluate(subscript)
-            counted = subscript.text.isdecimal() and len(subscript.text) < 9 and all(value.known for value in values)
+            counted = re.fullmatch(r"0|[1-9][0-9]{0,7}", subscript.text) and all(value.known for value in values)
             values = values[int(subscript.text) :][:1] if counted else [blurred(*values)]
         else:
             values = values[:1]
@@ -197,6 +238,7 @@ class Expander:
                 self.evaluate(bound)
             if every and (part.prefix or part.operator == ":"):
                 return [blurred(*values).marked(SPLITS)]
+            self.shell.survey.step(sum(min(len(value.text), LONGEST_TRIMMED) for value in values) // 50)
             values = [transformed(value, part.operator, pattern, second) for value in values]
         return values if values or every else [EMPTY]
 
@@ -209,11 +251,18 @@ class Expander:
 
     def _with_default(self, part: syntax.Parameter, values: list[Value]) -> list[Value]:
         current = joined(values, " ")
+        before = self.state
         given = self.text(part.argument) if part.argument else EMPTY
+        if self.state is not before:
+            # Bash expands the default only if it needs it.
+            self.state = widened([before, self.state])
+        if part.argument and any(_is_list(inner) for inner in part.argument.parts):
+            given = blurred(given).marked(SPLITS)
         sign = part.operator[-1]
         if UNSET_TMPDIR in current.taint and part.name == "TMPDIR":
             values, current = [], EMPTY
         if sign == "?":
+            self.shell.show(given, (part.start, part.end))
             return values
         if current.text and not current.text.strip(HOLE):
             # Either may be the result, and a default such as `.env` or `/` must not get lost in the unknown.
@@ -253,7 +302,9 @@ class Expander:
             elif field:
                 whole = self._bounded(joined([value for value, _ in field]))
                 value = Value(whole.text, span, whole.taint, whole.found, whole.pattern)
-                if any(
+                if self._is_unusual_pattern(field):
+                    fields.append(blurred(value).marked(SPLITS))
+                elif any(
                     not quoted and ("*" in part.text or "?" in part.text or "[" in part.text) for part, quoted in field
                 ):
                     pattern = "".join(glob.escape(part.text) if quoted else part.text for part, quoted in field)
@@ -263,7 +314,24 @@ class Expander:
                 field = []
         return fields
 
+    def _is_unusual_pattern(self, field: list[tuple[Value, bool]]) -> bool:
+        """Whether it has a group, an escape or quoting inside brackets, which are not matched here."""
+        bare = "".join(part.text for part, quoted in field if not quoted)
+        if "extglob" in self.state.options and _GROUP.search(bare):
+            return True
+        if "\\" in bare and any(sign in bare for sign in "*?["):
+            return True
+        in_brackets = False
+        for part, quoted in field if "[" in bare else ():
+            if quoted and in_brackets and any(sign in part.text for sign in "!^-[]*?"):
+                return True
+            if not quoted and ("[" in part.text or "]" in part.text):
+                in_brackets = part.text.rfind("[") > part.text.rfind("]")
+        return False
+
     def _matches(self, value: Value, pattern: str) -> list[Value]:
+        if len(pattern) > limits.PATH_BYTES or pattern.count("[") > _MOST_BRACKETS:
+            raise LimitExceeded(f"a glob has over {limits.PATH_BYTES:,} characters or {_MOST_BRACKETS} brackets")
         if not has_magic(pattern):
             return [value]
         if HOLE in pattern:

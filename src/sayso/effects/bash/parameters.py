@@ -11,13 +11,15 @@ from sayso.effects.world.places import Machine
 from sayso.effects.world.secrets import is_secret_variable, names_a_secret_file
 
 _NUMBERS = frozenset({"$", "?", "#", "!", "RANDOM", "SRANDOM", "SECONDS", "LINENO", "PPID", "BASHPID", "UID", "EUID"})
-_SET_BY_BASH = frozenset({"_", "BASH_REMATCH", "BASH_COMMAND", "BASH_EXECUTION_STRING"})
-_LONGEST_TRIMMED = 1000
+SET_BY_BASH = frozenset({"_", "BASH_REMATCH", "BASH_COMMAND", "BASH_EXECUTION_STRING"})
+LONGEST_TRIMMED = 1000
+# Escapes, classes and groups, which Python would match otherwise than bash.
+_INEXACT = re.compile(r"[\\(]|\[[:=.]")
 
 
 def look_up(name: str, state: State, machine: Machine) -> tuple[Value, ...]:
     """A variable's elements. One that the line did not set is unknown, apart from HOME, PWD and TMPDIR."""
-    if name in _SET_BY_BASH:
+    if name in SET_BY_BASH:
         return (blurred(Value(name)),)
     if name in state.variables:
         return state.variables[name]
@@ -48,7 +50,7 @@ def transformed(value: Value, operator: str, pattern: Value | None, second: Valu
     """Apply an operator that trims, replaces, cuts or changes case. `pattern` has its literal magic in brackets."""
     others = [other for other in (pattern, second) if other]
     text = None
-    if value.known and all(other.known for other in others) and len(value.text) <= _LONGEST_TRIMMED:
+    if value.known and all(other.known for other in others) and len(value.text) <= LONGEST_TRIMMED:
         text = _apply(value.text, operator, pattern.text if pattern else "", second.text if second else None)
     if text is not None:
         return Value(text, value.span, value.taint.union(*(other.taint for other in others)))
@@ -57,6 +59,8 @@ def transformed(value: Value, operator: str, pattern: Value | None, second: Valu
 
 
 def _apply(text: str, operator: str, pattern: str, second: str | None) -> str | None:
+    if len(pattern) > LONGEST_TRIMMED or _INEXACT.search(pattern):
+        return None
     sizes = range(len(text) + 1)
     if operator in ("#", "##"):
         cuts = [size for size in sizes if glob_matches(text[:size], pattern)]

@@ -9,6 +9,7 @@ from sayso.model import limits
 _ECHO_FLAGS = re.compile(r"-[neE]+")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _PLAIN_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
+_PRINTF_ESCAPES = _PLAIN_ESCAPES | {'"': '"', "'": "'", "?": "?"}
 _NUMERIC_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]|[0-7]|[uU][0-9a-fA-F])")
 _DIRECTIVE = re.compile(r"(%[^a-zA-Z%]*[a-zA-Z%])")
 
@@ -18,7 +19,7 @@ def echoed(arguments: Sequence[Value]) -> Value:
     while arguments and _ECHO_FLAGS.fullmatch(arguments[0].text):
         flags, arguments = flags + arguments[0].text, arguments[1:]
     line = joined([*arguments], " ")
-    text = _unescaped(line.text) if "e" in flags else line.text
+    text = _unescaped(line.text, _PLAIN_ESCAPES) if "e" in flags else line.text
     # Some shells expand escapes even without -e, and a numeric one could spell anything.
     if text is None or ("e" not in flags and "\\" in text and _NUMERIC_ESCAPE.search(text) and "\n" not in text):
         return _obscure(line)
@@ -26,7 +27,7 @@ def echoed(arguments: Sequence[Value]) -> Value:
 
 
 def formatted(template: Value, arguments: Sequence[Value]) -> Value:
-    text = _unescaped(template.text)
+    text = _unescaped(template.text, _PRINTF_ESCAPES)
     if text is None:
         return _obscure(template, *arguments)
     pieces = _DIRECTIVE.split(text)
@@ -45,10 +46,10 @@ def formatted(template: Value, arguments: Sequence[Value]) -> Value:
     return joined(printed)
 
 
-def _unescaped(text: str) -> str | None:
-    if any(letter not in _PLAIN_ESCAPES and letter.isalnum() for letter in _ESCAPE.findall(text)):
+def _unescaped(text: str, escapes: dict[str, str]) -> str | None:
+    if any(letter not in escapes and letter.isalnum() for letter in _ESCAPE.findall(text)):
         return None
-    return _ESCAPE.sub(lambda match: _PLAIN_ESCAPES.get(match[1], match[0]), text)
+    return _ESCAPE.sub(lambda match: escapes.get(match[1], match[0]), text)
 
 
 def _obscure(*values: Value) -> Value:

@@ -23,6 +23,10 @@ class Opened(Struct):
     stdin: Value | None = None
     diverted: bool = False
     shown: bool = False
+    # Standard output goes to another of the shell's descriptors.
+    aside: bool = False
+    # If a redirection fails, its command does not run.
+    may_fail: bool = False
     # Each file's argument, its real paths, how it is written, and whether standard output is what it gets.
     files: list[tuple[Value, list[str], writing.How, bool]] = []
     sockets: list[Value] = []
@@ -53,16 +57,19 @@ def close_all(opened: Opened, output: Value) -> None:
 
 
 def _feed(opened: Opened, descriptor: str, content: Value) -> None:
-    if descriptor in ("", "0"):
+    if not descriptor.strip("0"):
         opened.stdin = content
 
 
 def _open(opened: Opened, redirect: Redirect, target: Value) -> None:
     operator, site = redirect.operator, opened.site
-    is_output = operator[0] != "<" and redirect.descriptor in ("", "1")
+    is_output = operator[0] != "<" and (not redirect.descriptor or redirect.descriptor.lstrip("0") == "1")
+    is_standard = operator in ("<&", ">&") and target.text in ("0", "1", "2", "-")
+    opened.may_fail |= not is_standard and target.text != "/dev/null"
     if is_output and target.text not in ("/dev/stdout", "/dev/fd/1") and (operator, target.text) != (">&", "1"):
         opened.diverted = True
         opened.shown = target.text != "/dev/null" and (operator, target.text) != (">&", "-")
+        opened.aside = target.text.startswith(("/dev/stderr", "/dev/fd/")) or operator == ">&"
         opened.files = [(value, paths, how, False) for value, paths, how, _ in opened.files]
     if operator in ("<&", ">&") and (_DESCRIPTOR.fullmatch(target.text) or target.text == NAME):
         if operator == "<&":

@@ -10,6 +10,8 @@ from sayso.model.effect import Span
 from sayso.shell.syntax import Command
 
 ARGUMENTS = "@"
+# Before a name, for the value that a function's local variable hides.
+SHADOWED = "<"
 _MOST_STATES = 8
 
 
@@ -37,11 +39,30 @@ class State(Struct, frozen=True):
     fixed: frozenset[str] = frozenset()
     locals: frozenset[str] = frozenset()
     directories: tuple[str, ...] = ()
+    in_function: bool = False
 
     def assign(self, name: str, *values: Value) -> "State":
         if name in self.fixed:
             values = (blurred(*values, *self.variables.get(name, ())),)
         return replace(self, variables={**self.variables, name: values})
+
+    def localized(self, name: str) -> "State":
+        variables = {**self.variables, name: ()}
+        variables.pop(SHADOWED + name, None)
+        if name in self.variables:
+            variables[SHADOWED + name] = self.variables[name]
+        return replace(self, variables=variables, locals=self.locals | {name})
+
+    def returned_to(self, caller: "State") -> "State":
+        """Give the caller back its arguments, and the variables that the function made local."""
+        frame = {ARGUMENTS, *(SHADOWED + name for name in self.locals)}
+        private = frame | self.locals
+        variables = {name: value for name, value in self.variables.items() if name not in private}
+        variables |= {
+            name: self.variables[SHADOWED + name] for name in self.locals if SHADOWED + name in self.variables
+        }
+        variables |= {name: value for name, value in caller.variables.items() if name in frame}
+        return replace(self, variables=variables, locals=caller.locals, in_function=caller.in_function)
 
     def environment(self) -> dict[str, Value]:
         """What a program finds. A variable that was not exported here may have been before, so it is uncertain."""
@@ -104,4 +125,5 @@ def widened(states: list[State]) -> State:
         frozenset.union(*(state.fixed for state in states)),
         frozenset.union(*(state.locals for state in states)),
         first.directories if all(state.directories == first.directories for state in states) else (HOLE,),
+        first.in_function,
     )

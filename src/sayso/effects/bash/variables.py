@@ -48,6 +48,8 @@ _PROJECT_PROGRAM_FOLDER = re.compile(r".*/(\.?venv[^/]*/bin|\.?env/bin|node_modu
 
 def check_variable(call: Call, name: str, value: Value) -> None:
     """Say what it means to give a program this variable."""
+    if name == "PATH" or name in _SEARCH_PATHS:
+        call.survey.step(value.text.count(":"))
     if name == "PATH":
         harmless = _is_safe_path(call, value)
     elif name in _SEARCH_PATHS:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from sayso.effects.bash.builtins import BUILTINS
+from sayso.effects.bash.builtins import BUILTINS, NAME_THEIR_ARGUMENTS
 from sayso.effects.bash.expansion import Expander
 from sayso.effects.bash.flow import Flow
 from sayso.effects.bash.parameters import look_up
@@ -31,6 +31,7 @@ class Walker(Flow):
     def __init__(self, survey: Survey, source: str, stdin: Value = UNKNOWN, depth: int = 0) -> None:
         super().__init__(survey, source, stdin)
         self._depth = depth
+        self._outermost = depth == 0
         # The functions being run, each with the count of forks at its call.
         self._calls: list[tuple[str, int]] = []
         self._returns: list[list[State]] = []
@@ -91,28 +92,36 @@ class Walker(Flow):
                 argv += expander.arguments((word,))
         opened = open_all(node.redirects, expander, self.site(state, span)) if node.redirects else None
         variables = expander.state.environment() if expander.state.variables else _NO_VARIABLES
-        for assignment in (*node.assignments, *arrays):
-            if not argv or assignment in arrays:
+        declared = {array.name: self._array(array, expander) for array in arrays}
+        for assignment in node.assignments:
+            if not argv:
                 self._assign(assignment, expander)
             else:
                 variables = {**variables, assignment.name: self._prefixed(assignment, expander, variables)}
-        call = Call(self.survey, self, argv[0] if argv else EMPTY, argv[1:], state.cwd, variables, self.stdin, span)
+        # How much of its input an earlier command has left is not known.
+        stdin = blurred(self.stdin) if id(self.stdin) in self.survey.drained else self.stdin
+        call = Call(self.survey, self, argv[0] if argv else EMPTY, argv[1:], state.cwd, variables, stdin, span)
+
+        def run() -> Outcome:
+            passed, failed = self._invoke(call, expander, node.assignments) if argv else self._stay(expander)
+            for name, values in declared.items():
+                passed, failed = ([each.assign(name, *values) for each in side] for side in (passed, failed))
+            return passed, failed
+
         if opened is None:
-            return self._invoke(call, expander, node.assignments) if argv else self._stay(expander)
-        call.stdin = opened.stdin or self.stdin
+            return run()
+        call.stdin = opened.stdin or stdin
         if len(argv) == 1 and argv[0].text == "exec":
             # From here on, input and output are whatever it opened.
             self.stdin = blurred(self.stdin, call.stdin)
             return self.redirected(opened, lambda: self._print_unknown(expander))
-        passed, failed = self.redirected(
-            opened, lambda: self._invoke(call, expander, node.assignments) if argv else self._stay(expander)
-        )
-        return passed, merged(failed, [state]) if opened.files and passed is not failed else failed
+        passed, failed = self.redirected(opened, run)
+        return passed, merged(failed, [state]) if opened.may_fail and state not in failed else failed
 
     def define(self, node: syntax.Function, state: State) -> State:
         routine = Routine(node.body, self.survey.outer_span, self.survey.lenient)
         state = replace(state, functions=state.functions | {node.name: routine})
-        if self._depth == 0 and self.survey.outer_span is None:
+        if self._outermost and not self.survey.reading:
             # A shell that lives on keeps the function for lines that the gate reads without it.
             unknown = replace(state, variables={name: value for name, value in state.variables.items() if name != "@"})
             self._later(lambda: self._call_function(node.name, replace(routine, lenient=True), None, unknown))
@@ -129,14 +138,17 @@ class Walker(Flow):
                 passed, failed = self._call_function(name, routine, call.args, state)
                 return self._without(prefix, passed, expander.state), self._without(prefix, failed, expander.state)
             call.unknown(f"runs {name}, which the line has redefined", "shell.alias", call.program)
+        if name in NAME_THEIR_ARGUMENTS:
+            self.show(joined([*call.args]), call.span)
         if name in BUILTINS:
             call.name = name
             if prefix and name in ("cd", "pushd"):
                 for assignment in prefix:
                     expander.state = expander.state.assign(assignment.name, UNKNOWN)
             outcome = BUILTINS[name](call, expander)
-            if "xtrace" in state.options:
-                self.show(joined([*call.args]), call.span)
+            if name == "local" and not state.in_function:
+                # Bash refuses it here, and zsh does not.
+                outcome = (merged([state, expander.state]),) * 2
         elif name in _CONTROL:
             call.name = name
             for assignment in prefix:
@@ -146,6 +158,8 @@ class Walker(Flow):
         else:
             outcome = None
             run_program(call)
+        if (name == "read" or name not in BUILTINS) and call.stdin.text.strip(HOLE + "\n"):
+            self.survey.drained[id(call.stdin)] = call.stdin
         if call.output is not None:
             self.print(call.output, call.span)
         return outcome or self._stay(expander)
@@ -176,8 +190,16 @@ class Walker(Flow):
         value = expander.text(node.value, assigned=True)
         return Value(f"{node.name}{'+' * node.append}={value.text}", span, value.taint, value.found)
 
+    def _array(self, node: syntax.Assignment, expander: Expander) -> tuple[Value, ...]:
+        """What a declared array is to hold, once the declaration has given it its scope and attributes."""
+        trial = Expander(self, expander.state)
+        self._assign(node, trial)
+        values = trial.state.variables[node.name]
+        return (blurred(*values),) if node.append or node.index else values
+
     def _prefixed(self, node: syntax.Assignment, expander: Expander, variables: dict[str, Value]) -> Value:
         """A variable for one command, which sees those before it."""
+        self.survey.step(len(variables) ** 2 // 2000)
         trial = Expander(self, expander.state)
         for name, value in variables.items():
             if value.text != HOLE or name not in trial.state.variables:
@@ -197,8 +219,6 @@ class Walker(Flow):
             return
         value = expander.text(node.value, assigned=True)
         value = Value(value.text, (node.start, node.end), value.taint, value.found)
-        if node.name in expander.state.fixed:
-            expander.evaluate(value)
         if node.index is not None:
             expander.evaluate(expander.text(node.index))
             expander.assign(node.name, blurred(value, *before))
@@ -218,7 +238,8 @@ class Walker(Flow):
             return [state], [state]
         if len(self._calls) >= limits.NESTING:
             raise LimitExceeded(f"functions call each other more than {limits.NESTING} deep")
-        entered = replace(state if arguments is None else state.assign(ARGUMENTS, *arguments), locals=frozenset())
+        entered = state if arguments is None else state.assign(ARGUMENTS, *arguments)
+        entered = replace(entered, locals=frozenset(), in_function=True)
         self._calls.append((name, self.forks))
         body = routine.body
         with self.survey.inside(routine.outer_span, lenient=routine.lenient or None):
@@ -234,14 +255,7 @@ class Walker(Flow):
 
     @staticmethod
     def _left(states: list[State], caller: State) -> list[State]:
-        """Give the caller back its arguments, and the variables that the function made local."""
-        restored = []
-        for state in states:
-            private = state.locals | {ARGUMENTS}
-            variables = {name: value for name, value in state.variables.items() if name not in private}
-            variables |= {name: value for name, value in caller.variables.items() if name in private}
-            restored.append(replace(state, variables=variables, locals=caller.locals))
-        return merged(restored)
+        return merged([state.returned_to(caller) for state in states])
 
     def _nested(self, call: Call, source: str) -> "Walker":
         if self._depth >= limits.NESTING:
@@ -315,6 +329,7 @@ class Walker(Flow):
             action = arguments[0]
             if any(signal.text.upper() in ("DEBUG", "RETURN") or not signal.known for signal in arguments[1:]):
                 call.unknown("sets a trap that runs between other commands", "shell.trap")
+            self.print(Value(HOLE, None, UNSEEN), call.span)
             if action not in self._traps:
                 self._traps.append(Value(action.text, self.survey.outer_span or action.span, action.taint))
             self.trapped = merged(self.trapped or [], [expander.state])
@@ -351,6 +366,8 @@ class Walker(Flow):
         return passed, failed
 
     def _jump(self, call: Call, expander: Expander) -> Outcome:
+        if call.args and call.args[0].text == "--help":
+            return self._stay(expander)
         if call.name in ("exit", "logout"):
             return [], []
         landings = self._returns[-1:] if call.name == "return" else self.loops

@@ -69,6 +69,8 @@ class Disk:
 
     def resolve(self, path: str, cwd: str, *, follow: bool = True) -> str | None:
         """The real path, or None if it cannot be known. `cwd` is real, or HOLE. `follow` is about the last part."""
+        if len(path) > limits.PATH_BYTES:
+            return None
         if path[:1] == "/":
             here = ""
         elif HOLE in cwd:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from sayso.effects.world.artifacts import CACHE_FOLDERS
 from sayso.effects.world.budget import Budget
+from sayso.model import limits
 
 # Source files and templates are about secrets, and hold none.
 _NOT_SECRET = re.compile(
@@ -42,6 +43,7 @@ _SECRET_VARIABLE = re.compile(
 )
 _ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK|NAME|COUNT|LIMIT|TYPE|TTL|ENABLED|MODE)$|^GOOGLE_APPLICATION_")
 _SKIPPED_FOLDERS = CACHE_FOLDERS | {".git"}
+_LONGEST_NAME = 255
 _SETTLED_SECONDS = 2
 _MOST_LISTINGS = 100_000
 
@@ -52,9 +54,11 @@ _listings: dict[str, tuple[tuple[int, int], tuple[str, ...], tuple[str, ...], tu
 def is_secret_file(path: str, patterns: tuple[str, ...] = ()) -> bool:
     """Judged by name alone. `patterns` are the policy's own, for a name or for a whole path."""
     lowered = path.lower()
-    if (_SECRET_NAME.fullmatch(lowered.rpartition("/")[2]) or _SECRET_PLACE.search(lowered)) and not (
-        _NOT_SECRET.search(lowered)
-    ):
+    folder, slash, name = lowered.rpartition("/")
+    # No file's name is longer, and the patterns are slow on text that is.
+    name = name[-_LONGEST_NAME:]
+    lowered = folder[-limits.PATH_BYTES :] + slash + name
+    if (_SECRET_NAME.fullmatch(name) or _SECRET_PLACE.search(lowered)) and not (_NOT_SECRET.search(lowered)):
         return True
     for pattern in patterns:
         whole = pattern if pattern.startswith("/") else "*/" + pattern.removeprefix("~/")
