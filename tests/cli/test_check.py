@@ -98,6 +98,7 @@ def test_a_batch_reads_the_same_however_it_was_saved(world, tmp_path, spell):
         b'{"command": "true", "cwd": "a\\u0000"}',
         b'{"command": "echo \xe9"}',
         b'{"command": "true", "id": NaN}',
+        b'{"command": "true", "id": 1e999}',
         b"[" * 100_000,
         b"x" * 17_000_000,
     ],

@@ -1,6 +1,7 @@
 """The JSON form of an action: a line of a batch."""
 
 import json
+import math
 from typing import Any
 
 from sayso.model.action import Action
@@ -11,7 +12,7 @@ _SHAPES = 'a line needs {"command": "..."} or {"tool": "...", "args": {...}}'
 
 def parse_line(text: str) -> dict[str, Any]:
     try:
-        line = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+        line = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"this is not JSON ({error}); {_SHAPES}") from error
     if not isinstance(line, dict):
@@ -42,5 +43,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is no JSON value")
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:40]} is no JSON value that can be written back")
+    return number
