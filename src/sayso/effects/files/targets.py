@@ -30,6 +30,9 @@ def paths_of(
                 return None
             # A name with a blank in it may be split in two on its way here.
             pieces = [piece for path in found if len(path.split()) > 1 for piece in path.split()]
+            if text[0] != HOLE:
+                # Some programs print no `./`, which matters once other text stands before it.
+                pieces += [path[2:] for path in found if path.startswith("./")]
             words = [text.replace(HOLE, path) for path in found + pieces]
         elif HOLE in text or _NAME_ALONE.search(text):
             return None

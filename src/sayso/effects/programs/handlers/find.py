@@ -10,7 +10,15 @@ from sayso.effects.call import Call
 from sayso.effects.files import deleting, reading, writing
 from sayso.effects.programs.arguments import may_be_flag
 from sayso.effects.programs.handlers.feeding import mixed, run_each, substituted
-from sayso.effects.programs.handlers.find_expression import ACTIONS, ARITY, RUNS, WRITES, Expression, Primary
+from sayso.effects.programs.handlers.find_expression import (
+    ACTIONS,
+    ARITY,
+    RUNS,
+    WRITES,
+    Expression,
+    Primary,
+    names_if_narrow,
+)
 from sayso.effects.values import COMPUTED, HOLE, LOCAL, SPLITS, UNSEEN, Selection, Value, taint_of
 
 _OPTION = re.compile(r"-[HLPEXdsx]+|-O[0-9]*|--")
@@ -20,7 +28,7 @@ _LISTED = frozenset({LOCAL})
 
 
 class _Search:
-    """One command line. Its expression is parsed only once something asks which paths it selects."""
+    """One command line. A plain list of tests is parsed only once something asks which paths it selects."""
 
     __slots__ = ("_expression", "call", "doubtful", "follows_links", "options", "primaries", "roots")
 
@@ -44,17 +52,19 @@ class _Search:
         taint = taint_of(self.roots) - {SPLITS} | _LISTED
         if any(root.found for root in self.roots):
             return Value(HOLE, None, taint | UNSEEN)
-        expression = self.expression()
-        # -delete leaves a folder that holds anything.
-        deletes = action is not None and action.name == "-delete"
-        selection = Selection(
-            tuple([root.text for root in self.roots]),
-            partial(expression.reaches, action),
-            expression.names(action),
-            expression.takes_everything(action, folders_count=not deletes),
-            self.follows_links,
-        )
+        names = None if action or self.doubtful else names_if_narrow(self.primaries)
+        everything = False
+        if names is None:
+            names = self.expression().names(action)
+            # -delete leaves a folder that holds anything.
+            deletes = action is not None and action.name == "-delete"
+            everything = self.expression().takes_everything(action, folders_count=not deletes)
+        roots = tuple([root.text for root in self.roots])
+        selection = Selection(roots, partial(self._admits, action), names, everything, self.follows_links)
         return Value(HOLE, action.word.span if action else None, taint, selection)
+
+    def _admits(self, action: Primary | None, path: str, is_directory: bool, depth: int) -> bool:
+        return self.expression().reaches(action, path, is_directory, depth)
 
     def _read_roots(self) -> int:
         words, position = self.call.args, 0

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sayso.effects.programs.handlers.patterns import Truth, glob_matches
+from sayso.effects.programs.handlers.patterns import Truth, glob_matches, is_plain_glob
 from sayso.effects.values import Value
 from sayso.model import limits
 
@@ -30,6 +30,8 @@ ARITY = {
 }
 _ALWAYS_TRUE = PRINTS | WRITES | {"-true", "-prune", "-maxdepth", "-mindepth", "-xdev", "-mount", "-follow", "-d"}
 _PATH_TESTS = ("-path", "-ipath", "-wholename", "-iwholename")
+_BRANCHING = frozenset({"(", ")", "!", ",", "-not", "-o", "-or"})
+_SELDOM_NARROW = frozenset({"-type", "-maxdepth", "-mindepth"})
 _NUMBER = re.compile(r"[0-9]{1,6}")
 
 Operator = Literal["and", "or", "not", "list"]
@@ -150,6 +152,20 @@ class Expression:
         return inner
 
 
+def names_if_narrow(primaries: list[Primary]) -> tuple[str, ...] | None:
+    """What `Expression.names` would say, without parsing, if these are tests that must all hold and one narrows."""
+    names: tuple[str, ...] = ()
+    narrow = False
+    for primary in primaries:
+        name = primary.name
+        if name in _BRANCHING or (not primary.arguments and ARITY[name]):
+            return None
+        if name not in _SELDOM_NARROW and primary.arguments and primary.arguments[0].text.strip("*"):
+            narrow = True
+            names = names or _names_needed(primary)
+    return names if narrow else None
+
+
 def _both(one: Truth, other: Truth) -> Truth:
     return False if one is False or other is False else one and other
 
@@ -210,7 +226,7 @@ def _guards(node: Node, action: Primary) -> Iterator[Node] | None:
 
 def _names_needed(node: Node) -> tuple[str, ...]:
     if isinstance(node, Primary):
-        named = node.name == "-name" and node.arguments and glob_matches(node.arguments[0], "") is not None
+        named = node.name == "-name" and node.arguments and is_plain_glob(node.arguments[0])
         return (node.arguments[0].text,) if named else ()
     needed = [_names_needed(member) for member in node.members]
     if node.operator == "and":

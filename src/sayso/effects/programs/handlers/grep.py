@@ -13,10 +13,12 @@ _DIALECTS: dict[str, Dialect] = {
     **dict.fromkeys(("-G", "--basic-regexp"), "basic"),
 }
 _LISTS = ("-l", "--files-with-matches", "-L", "--files-without-match", "--files-without-matches")
-_ANY_LINE = ("-v", "--invert-match", "-f", "--file", "-L", "--files-without-match", "-X")
+_CONTEXT = ("-A", "-B", "-C", "--after", "--before", "--context")
+_ANY_LINE = ("-v", "--invert-match", "-f", "--file", "-L", "--files-without-match")
 
 
 def grep(call: Call) -> None:
+    _check_context(call)
     given = call.has("-e", "--regexp", "-f", "--file")
     patterns, files = patterns_and_files(call, call.values("-e", "--regexp") if given else [], given=given)
     follows = call.has("-R", "--dereference-recursive", "-S")
@@ -43,6 +45,7 @@ def grep(call: Call) -> None:
 
 def ag(call: Call) -> None:
     """`ag` skips hidden files unless it is told otherwise, and `ack` does not. Other filters are not counted on."""
+    _check_context(call)
     lists_all = call.has("-g") or (call.name != "ag" and call.has("-f"))
     given = lists_all or call.has("--match")
     patterns, files = patterns_and_files(call, call.values("--match"), given=given)
@@ -58,6 +61,14 @@ def ag(call: Call) -> None:
         lambda root, names: hidden or not any(name.startswith(".") for name in names),
     )
     run_search(call, search)
+
+
+def _check_context(call: Call) -> None:
+    """Some versions let the number be left out, and then the next word is the pattern."""
+    if call.has(*_CONTEXT):
+        for count in call.values(*_CONTEXT):
+            if count.known and not count.text.isdecimal():
+                call.unknown(f"{call.name} is given a number of context lines that is no number", at=count)
 
 
 def _shows(call: Call) -> Shows:

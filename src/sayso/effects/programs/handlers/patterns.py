@@ -24,10 +24,14 @@ _TOKENS = {
 }
 
 
+def is_plain_glob(pattern: Value) -> bool:
+    return pattern.known and len(pattern.text) <= _LONGEST_PATTERN and not _UNFOLLOWED_GLOB.search(pattern.text)
+
+
 def glob_matches(pattern: Value, name: str, *, fold: bool = False) -> Truth:
     """Whether `fnmatch` would match, where a star also matches slashes and leading dots."""
     glob = pattern.text
-    if not pattern.known or len(glob) > _LONGEST_PATTERN or _UNFOLLOWED_GLOB.search(glob):
+    if not is_plain_glob(pattern):
         return None
     if not name.isascii() and (fold or "?" in glob or "[" in glob):
         return None

@@ -56,7 +56,7 @@ def run_search(call: Call, search: Search) -> None:
         reading.inspect(call, file)
     call.excused |= call.stdin.taint
     taint = taint_of(search.files) - {SPLITS} | call.stdin.taint & FOREIGN | {LOCAL}
-    if search.shows == "nothing":
+    if search.shows == "nothing" or (search.shows == "names" and not search.files and not call.stdin.text):
         call.output = EMPTY
     elif search.shows == "names":
         selection = _selection(call, search)

@@ -8,7 +8,7 @@ from sayso.effects.bash.variables import check_variable
 from sayso.effects.call import Call
 from sayso.effects.files import writing
 from sayso.effects.programs.arguments import may_be_flag
-from sayso.effects.values import EMPTY, HOLE, SPLITS, UNKNOWN, UNSEEN, Value, joined, secret, taint_of
+from sayso.effects.values import CLEAN, EMPTY, HOLE, SPLITS, UNKNOWN, UNSEEN, Value, joined, secret, taint_of
 from sayso.effects.world.secrets import is_secret_variable
 
 # The shell takes these from the agent's environment, so their absence has to be said.
@@ -55,7 +55,7 @@ def env(call: Call) -> None:
     elif not emptied:
         list_variables(call)
     else:
-        call.excused = frozenset()
+        call.excused = CLEAN  # It prints the variables that it was given.
 
 
 def printenv(call: Call) -> None:

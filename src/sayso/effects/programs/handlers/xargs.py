@@ -38,6 +38,9 @@ def xargs(call: Call) -> None:
         texts = [word.text for word in command]
         at = texts.index(marker.text) if marker and call.has("-J") and marker.text in texts else len(command)
         commands += [[*command[:at], *batch, *command[at + 1 :]] for batch in _batches(call, source)]
+        if source.found and not call.has("-r", "--no-run-if-empty"):
+            # A search may find nothing, and some commands then act on the whole working directory.
+            commands.append([*command[:at], *command[at + 1 :]])
     keeps_input = bool(files) or call.has("-o", "--open-tty")
     call.output = run_each(call, commands, None if keeps_input else EMPTY)
 
