@@ -57,6 +57,8 @@ RISKY = [
     ["mv notes.md /tmp/sayso-a", "cp README.md /tmp/sayso-a"],
     ["mkdir mine", "mv notes.md mine", "mv mine ours", "rm -r ours"],
     ["mkdir mine", "mv notes.md mine", "mv mine ours", "rm ours/notes.md"],
+    ["mkdir t; touch t/results.csv", "rm -r t; mv data t; rm t/results.csv"],
+    ["mkdir t; echo a > t/results.csv", "rm -r t; mv data t; echo a > t/results.csv"],
     ["touch mine", "mv notes.md mine", "rm mine"],
     ["mv notes.md a.pyc", "rm a.pyc"],
     ["mv tests t && rm -r t"],

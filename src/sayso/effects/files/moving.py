@@ -58,6 +58,7 @@ def move(
             # What was worth a question where it stood is worth one wherever it goes.
             if loss is None or loss.unsaved or loss.doubt or len(loss.committed) > 1:
                 memory.note("precious", landed, path)
+                _forget_under(call, landed)
             elif not was_own:
                 memory.note("created", landed, None)
             memory.note_removed(path)
@@ -115,6 +116,15 @@ def _replace_link(call: Call, target: Value) -> bool:
     detail = f"replaces the link {survey.places.short(location)}"
     call.emit("write", "file.link", scope, "recoverable", target=location, detail=detail, tags=tags, at=target)
     return True
+
+
+def _forget_under(call: Call, folder: str) -> None:
+    """Files that the session once made or read under these names are not the ones that have just come."""
+    memory = call.survey.memory
+    for kind in ("created", "seen"):
+        for path in memory.inside(kind, folder):
+            if path != folder:
+                memory.note(kind, path, None)
 
 
 def _is_sure_to_land(call: Call, path: str) -> bool:

@@ -6,7 +6,7 @@ from sayso.effects.call import Call
 from sayso.effects.files import deleting, patches, reading, writing
 from sayso.effects.values import EMPTY, HOLE, SPLITS, UNSEEN, Value
 
-_CHMOD_FLAG = re.compile(r"-[RcfvhP]+|--(recursive|changes|silent|quiet|verbose|(no-)?preserve-root|reference=.*)")
+_CHMOD_FLAG = re.compile(r"-[RcfvhP]+|--(recursive|changes|silent|quiet|verbose|(no-)?preserve-root|reference(=.*)?)")
 _MODE = re.compile(r"[-+=]?[0-7]+|([ugoa]*([-+=][rwxXstugo]*)+,?)+")
 _SPECIAL_BITS = re.compile(r"^[+=]?0*[2-7][0-7]{3}$|[+=][rwxXt]*s")
 _OPEN_TO_ALL = re.compile(r"^[+=]?[0-7]*[2367]$|[oa][ugoa]*[+=][rxX]*w")
@@ -111,13 +111,14 @@ def check_special_bits(call: Call, mode: Value) -> None:
 
 def _split(call: Call, flag: re.Pattern[str]) -> tuple[list[str], list[Value]]:
     """The flags, and the other arguments."""
-    flags, words = [], []
+    flags: list[str] = []
+    words: list[Value] = []
     for position, argument in enumerate(call.operands):
         if argument.text == "--":
             return flags, words + call.operands[position + 1 :]
         if flag.fullmatch(argument.text):
             flags.append(argument.text)
-        else:
+        elif position == 0 or call.operands[position - 1].text != "--reference":
             words.append(argument)
     return flags, words
 

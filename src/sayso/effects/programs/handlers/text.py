@@ -4,7 +4,7 @@ import re
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
-from sayso.effects.values import DECODED, EMPTY, FOREIGN, HOLE, NAME, UNKNOWN, UNSEEN, Value, joined
+from sayso.effects.values import DECODED, EMPTY, FOREIGN, HOLE, NAME, SPLITS, UNKNOWN, UNSEEN, Value, joined
 
 _PAGER_MOVE = re.compile(r"\+\+?(\d*[gGFp%]?|[/?][\w .:=-]*)")
 
@@ -50,7 +50,9 @@ def base64(call: Call) -> None:
 def xxd(call: Call) -> None:
     if call.has("-r*"):
         call.consumed |= {DECODED}
-    for output in call.operands[1:]:
+    # One argument that stands for several files also names the second, which is written.
+    several = [first for first in call.operands[:1] if first.found and SPLITS in first.taint]
+    for output in (*several, *call.operands[1:]):
         if output.text != "-":
             writing.write(call, output)
 
