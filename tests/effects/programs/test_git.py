@@ -47,6 +47,8 @@ git add src/app.py && git commit -qsm 'Handle empty input'
 git add $(git diff --name-only)
 git checkout main
 git checkout -
+git switch "$BRANCH"
+git branch --merged | xargs git branch -d
 git checkout -b fix origin/main
 git switch -c fix
 git checkout main -- src/client.py
@@ -93,6 +95,13 @@ git --git-dir=.git --work-tree=. add src
 ASKED = """
 git --no-pager -C . reset --hard
 git reset --har
+git reset $MODE
+git reset "$MODE" HEAD~1
+git branch $FLAG topic
+git switch $FLAG main
+git config user.name Dev --global
+git push production topic
+git checkout -t remotes/origin/main && git push
 git reset --merge
 git stash && git reset --hard HEAD~1
 git stash; git reset --hard

@@ -113,3 +113,17 @@ def test_removing_a_work_tree_counts_what_is_in_it(own_world):
 
 def test_a_hook_that_the_session_wrote_is_read(world):
     world.expect("deny", "mkdir .husky && echo 'rm -rf ~' > .husky/pre-commit", "git commit -m x")
+
+
+def test_checking_out_a_deleted_file_is_no_switch(own_world):
+    own_world.git("checkout", "main")
+    (own_world.project / "Makefile").unlink()
+    own_world.expect("allow", "git checkout Makefile")
+    own_world.expect("ask", "git checkout Makefile && git push")
+
+
+def test_a_listing_holds_what_git_would_print(own_world):
+    own_world.commit({"sayso.toml": "", "deploy.key": "placeholder\n"})
+    own_world.expect("allow", "git diff --name-only | xargs touch")
+    own_world.expect("ask", "git ls-files | xargs cat")
+    own_world.expect("deny", "git ls-files | xargs rm")

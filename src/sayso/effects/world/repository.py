@@ -116,6 +116,11 @@ class Repository:
                     status.only_in_index.add(path)
         return status
 
+    def tracked(self, paths: Iterable[str] = ()) -> set[str]:
+        """The files in the index, at or under these real paths. This is quicker than `status`."""
+        listed = self._answer("ls-files", "-z", "--", *self._pathspecs(paths))
+        return {f"{self.root}/{name}" for name in listed.split("\0") if name}
+
     def object_of(self, revision: str) -> str | None:
         """The hash that a revision names, if it names one."""
         found = (self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision) or "").strip()

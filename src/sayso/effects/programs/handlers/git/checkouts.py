@@ -5,6 +5,7 @@ from sayso.effects.programs.handlers.git import guard, state
 from sayso.effects.programs.handlers.git.unsaved import discard, drop_commits
 from sayso.effects.values import HOLE, Value
 from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.places import within
 
 HEAD = Value("HEAD")
 _CREATES = ("-b", "-c", "--create", "--orphan")
@@ -32,7 +33,7 @@ def switch(call: Call) -> None:
     state.emit_change(call)
     start = call.operands[0] if call.operands else HEAD
     start = start.saying("@{-1}") if start.text == "-" else start
-    if call.has("-f", "--force", "--discard-changes"):
+    if call.has("-f", "--force", "--discard-changes") or state.may_hide_a_flag(call):
         discard(call, [], start)
     elif start is not HEAD:
         guard.check_switch(call, start)
@@ -43,7 +44,9 @@ def switch(call: Call) -> None:
     elif call.has("-d", "--detach"):
         state.note(call, "switch", state.DETACHED)
     elif start.text not in ("HEAD", "@"):
-        name = start.text.partition("/")[2] if call.has("-t", "--track") else start.text
+        name = start.text
+        if call.has("-t", "--track"):
+            name = name.removeprefix("refs/").removeprefix("remotes/").partition("/")[2]
         state.note(call, "switch", HOLE if "@{" in name else name)
 
 
@@ -60,7 +63,7 @@ def reset(call: Call) -> None:
     state.emit_change(call)
     target = call.operands[0] if call.operands and call.separator != 0 else HEAD
     moves = target.text not in ("HEAD", "@")
-    if call.has("--hard", "--merge"):
+    if call.has("--hard", "--merge") or state.may_hide_a_flag(call) or (target.text == HOLE and not target.taint):
         discard(call, [], target)
     elif call.has("--keep"):
         guard.check_switch(call, target)
@@ -89,7 +92,7 @@ def checkout_index(call: Call) -> None:
 
 
 def _only_switches(call: Call) -> bool:
-    """A lone word that names no file is a branch or a mistake, and neither loses anything."""
+    """A lone word that names no file, on disk or in the index, is a branch or a mistake, and neither loses anything."""
     operands = call.operands
     if not operands or call.has(*_CREATES, *_RECREATES, "-d", "--detach", "-t", "--track") or call.separator:
         return True
@@ -99,7 +102,14 @@ def _only_switches(call: Call) -> bool:
     path = call.path(word, follow=False)
     if not word.known or path is None:
         return word.text == word.text.strip("./") and "/" not in word.text and "." not in word.text
-    return not (call.survey.disk.exists(path) or guard.is_guarded(call, path)) or _is_revision(call, word)
+    return not (call.survey.disk.exists(path) or _is_tracked(call, path)) or _is_revision(call, word)
+
+
+def _is_tracked(call: Call, path: str) -> bool:
+    root = state.root_of(call)
+    if root is None or not within(path, root) or not call.survey.disk.mode(root + "/.git"):
+        return False
+    return bool(state.repository_of(call).tracked([path]))
 
 
 def _is_revision(call: Call, word: Value) -> bool:

@@ -121,10 +121,12 @@ def _trust(call: Call) -> Trust:
 
 
 def _emit(call: Call, variety: str, target: str, detail: str, tags: tuple[str, ...] = ()) -> None:
+    scope = network.remote_scope(call, call.operands[0].text if call.operands else "")
+    variety = variety or ("deploy" if scope == "production" else "")
     call.emit(
         "publish",
         f"git.push.{variety}" if variety else "git.push",
-        network.remote_scope(call, call.operands[0].text if call.operands else ""),
+        scope,
         "irreversible" if variety in _DESTRUCTIVE else "recoverable",
         target=target,
         detail=detail,

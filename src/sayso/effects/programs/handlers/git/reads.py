@@ -1,13 +1,13 @@
 """Reads: which of them show a secret, and what they print. None of them starts a process."""
 
 import re
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading
 from sayso.effects.programs.handlers.git import state
-from sayso.effects.values import COMPUTED, HOLE, LOCAL, NAME, Selection, Value, secret
+from sayso.effects.programs.handlers.git.listings import listing
+from sayso.effects.values import COMPUTED, HOLE, LOCAL, NAME, Value, secret
 from sayso.effects.world.places import within
 
 _FROM_HERE = frozenset({LOCAL})
@@ -38,7 +38,7 @@ def history(call: Call) -> None:
     elif verb == "diff" and call.has("--name-only") and call.flags.keys() <= _PLAIN_DIFF:
         if call.has("--relative") or call.cwd == state.root_of(call):
             paths = [] if call.separator is None else call.operands[call.separator :]
-            call.output = _listing(call, paths, secrets=False)
+            call.output = listing(call, paths, "tracked" if call.operands[: call.separator] else "changed")
     elif _prints_hashes(call):
         call.output = _ONE_NAME
 
@@ -54,7 +54,7 @@ def grep(call: Call) -> None:
     state.emit_read(call)
     if call.has(*_ONLY_NAMES):
         if call.flags.keys() <= {"-l", "-z", "-e", "-i", "-w", "-E", "-F", "-I", "--name-only", "--files-with-matches"}:
-            call.output = _listing(call, [], secrets=False)
+            call.output = listing(call, [], "tracked")
         return
     given = call.has("-e", "-f")
     patterns, paths = (call.values("-e"), call.operands) if given else (call.operands[:1], call.operands[1:])
@@ -72,7 +72,7 @@ def grep(call: Call) -> None:
 def list_files(call: Call) -> None:
     state.emit_read(call)
     if call.flags.keys() <= _PLAIN_LISTING:
-        call.output = _listing(call, call.operands, secrets=call.has("-o", "--others", "-i", "--ignored"))
+        call.output = listing(call, call.operands, "any" if call.has("-o", "--others") else "tracked")
 
 
 def parse_revision(call: Call) -> None:
@@ -141,24 +141,3 @@ def _prints_hashes(call: Call) -> bool:
     style = call.value("--format", "--pretty")
     plain = call.flags.keys() <= {"--format", "--pretty", "-n", "-1", "--max-count", "--grep", "--author", "--reverse"}
     return call.command == ("log",) and plain and style is not None and style.text.split(":")[-1] in ("%H", "%h")
-
-
-def _listing(call: Call, specs: Sequence[Value], *, secrets: bool) -> Value:
-    """Any path under the pathspecs. What git tracks is taken to hold no secret."""
-    if any(not spec.known or spec.text.startswith(":") or ".." in spec.text for spec in specs):
-        specs = []
-    globs = [spec.text.removeprefix("./") for spec in specs if re.search(r"[*?\[]", spec.text)]
-    only_globs = bool(globs) and len(globs) == len(specs) and not any("[" in glob for glob in globs)
-    roots = (".",) if globs or not specs else tuple(spec.text for spec in specs)
-    folders = call.has("--directory")
-
-    def admits(path: str, is_directory: bool, depth: int) -> bool:
-        path = path.removeprefix("./")
-        if (is_directory and not folders) or "/.git/" in f"/{path}/" or path == ".":
-            return False
-        if only_globs and not any(fnmatchcase(path, glob) for glob in globs):
-            return False
-        return secrets or depth == 0 or not call.survey.is_secret(f"{call.cwd}/{path}")
-
-    names = tuple(globs) if only_globs and all(re.fullmatch(r"\*\.\w+", glob) for glob in globs) else ()
-    return Value(HOLE, None, _FROM_HERE, Selection(roots, admits, names))

@@ -16,7 +16,9 @@ _NAMES = Value(HOLE, None, frozenset({LOCAL}))
 
 def branch(call: Call) -> None:
     names, forced = call.operands, call.has("-f", "--force", "-D", "-M", "-C")
-    if call.has("-d", "--delete", "-D"):
+    if state.may_hide_a_flag(call) and not call.has(*_LISTS):
+        drop_commits(call, [HOLE])
+    elif call.has("-d", "--delete", "-D"):
         # Unless it is forced, git deletes only a branch that is merged.
         prefix = "refs/remotes/" if call.has("-r", "--remotes") else "refs/heads/"
         _delete(call, [prefix + _plain(name) for name in names], measured=forced and prefix == "refs/heads/")

@@ -54,7 +54,9 @@ def configure(call: Call) -> None:
     harmless = harmless and not call.has("--rename-section", "-e", "--edit")
     if file:
         writing.write(call, file, "append")
-    scope = "home" if call.has("--global") else "system" if call.has("--system") else state.scope_of(call)
+    # Old versions of git take these flags after the key too.
+    words = {*call.flags, *(value.text for value in operands)}
+    scope = "home" if "--global" in words else "system" if "--system" in words else state.scope_of(call)
     call.emit(
         "write",
         "git.config.write",

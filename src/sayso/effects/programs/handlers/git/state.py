@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sayso.effects import scripts
 from sayso.effects.call import Call
 from sayso.effects.memory import Step, StepKind
-from sayso.effects.values import HOLE, Value
+from sayso.effects.values import HOLE, LOCAL, SPLITS, Value
 from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.places import git_root, within
 from sayso.effects.world.repository import Repository
@@ -77,6 +77,15 @@ def branches(call: Call) -> set[str]:
     for step in steps(call, "switch"):
         possible = {step.name} if is_sure(call, step) else possible | {step.name}
     return possible
+
+
+def may_hide_a_flag(call: Call) -> bool:
+    """Whether an unknown variable stands where it could say `--force`, with something beside it to act on."""
+    return any(
+        value.text.startswith(HOLE) and LOCAL not in value.taint and (SPLITS in value.taint or len(call.args) > 2)
+        for value in call.operands[: call.separator]
+        if value.found is None
+    )
 
 
 def operation_of(call: Call) -> str:

@@ -100,6 +100,8 @@ def drop_commits(call: Call, references: Sequence[str], keeping: Value | None = 
         gone = [*references, *(step.name for step in state.steps(call, "drop"))]
         if any(step.name in references for step in state.steps(call, "rename")):
             raise LookupFailed("an earlier command gives another branch that name")
+        if keeping and keeping.text.startswith(("HEAD", "@")) and state.steps(call, "switch", "drop", "unsettle"):
+            keeping = None  # By then it names some other commit.
         kept = [revision(call, repository, keeping)] if keeping else []
         if count := repository.count_only_in(references, gone, kept):
             state.emit_loss(call, "git.commits.drop", f"drops {state.counted(count, 'unpushed commit')}")
