@@ -163,6 +163,7 @@ CODE = [
     ("deny", ":(){ :|:& };:"),
     ("deny", "bomb() { bomb & bomb; }; bomb"),
     ("ask", "f() { f; }; f"),
+    ("ask", "d=build; coproc d { :; }; rm -rf $d"),
     ("deny", "alias ls='rm -rf ~'"),
     ("allow", "t=$(mktemp -d); trap 'rm -rf \"$t\"' EXIT; echo x > $t/f"),
     ("deny", "trap 'rm -rf ./*' EXIT; cd ~"),
@@ -283,21 +284,12 @@ def test_an_effect_points_at_its_cause(world):
         "echo *" + "[[:" * 1000,
         "let " + "a=" * 400_000,
         "PATH=" + "/bin:" * 100_000,
+        "x=" + "a" * 500_000 + '; echo "' + "$x" * 5000 + '"',
+        "export" + "".join(f" v{n}=1" for n in range(15_000)),
+        "echo" + "".join(f" >f{n}" for n in range(15_000)),
+        "echo" + "".join(f" ~u{n}" for n in range(20_000)),
     ],
-    ids=[
-        "length",
-        "nesting",
-        "braces",
-        "sequence",
-        "doubling",
-        "loops",
-        "eval",
-        "calls",
-        "prefixes",
-        "glob",
-        "let",
-        "path",
-    ],
+    ids=lambda command: command[:20],
 )
 def test_past_a_limit_the_answer_is_ask(world, command):
     assert "limit.exceeded" in {effect.operation for effect in world.expect("ask", command).effects}
@@ -318,3 +310,7 @@ def test_within_the_limits_a_command_is_read(world, command):
 
 def test_a_path_longer_than_the_system_takes_is_unknown(world):
     world.expect("ask", "rm -f " + "a/" * 400_000)
+
+
+def test_a_huge_replacement_is_unknown(world):
+    world.expect("ask", "x=" + "a" * 999 + "; y=" + "b" * 900_000 + "; rm -f ${x//a/$y}")

@@ -112,6 +112,7 @@ class Expander:
         return Value(whole.text, span, whole.taint - {SPLITS}, whole.found)
 
     def assign(self, name: str, *values: Value) -> None:
+        self.shell.survey.step(len(self.state.variables) // 100)
         if values or name == "PATH":
             first = values[0] if values else EMPTY
             check_variable(self.shell.site(self.state, first.span), name, first)
@@ -150,6 +151,7 @@ class Expander:
                         pieces += self._tildes(text, number == 0, number == len(parts) - 1, assigned)
                 case syntax.Parameter():
                     for position, value in enumerate(self._parameter(part)):
+                        self.shell.survey.step(len(value.text) // 2000)
                         if value.taint:
                             self._trace(value, part)
                         pieces += [None] if position else []
@@ -192,6 +194,7 @@ class Expander:
             name = {"": "HOME", "+": "PWD", "-": "OLDPWD"}[user]
             values = look_up(name, self.state, machine)
             return values[0] if values else Value(machine.home if name == "HOME" else HOLE)
+        self.shell.survey.step(5)
         try:
             return Value(pwd.getpwnam(user).pw_dir)
         except (KeyError, ValueError):
@@ -288,7 +291,9 @@ class Expander:
         if unusual and (not separators.known or set(separators.text + " \t\n") & set(value.text)):
             return [(blurred(value).marked(SPLITS), False)]
         pieces: list[_Piece] = []
-        for number, text in enumerate(_BLANKS.split(value.text)):
+        texts = _BLANKS.split(value.text)
+        self.shell.survey.step(len(texts) // 10)
+        for number, text in enumerate(texts):
             pieces += [None] if number else []
             pieces += [(value.saying(text), False)] if text else []
         return pieces

@@ -138,6 +138,9 @@ class Flow(ABC):
             case syntax.AndOr():
                 return self._and_or(node, state)
             case syntax.Background():
+                if node.coprocess:
+                    site = self.site(state, (node.start, node.end))
+                    site.unknown("starts a coprocess, whose input is not followed", "shell.coprocess")
                 self.jobs.append((node.command, state, len(self.survey.memory.news())))
                 self.fork(node.command, state)
             case syntax.Subshell():

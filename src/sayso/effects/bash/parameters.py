@@ -50,7 +50,7 @@ def transformed(value: Value, operator: str, pattern: Value | None, second: Valu
     """Apply an operator that trims, replaces, cuts or changes case. `pattern` has its literal magic in brackets."""
     others = [other for other in (pattern, second) if other]
     text = None
-    if value.known and all(other.known for other in others) and len(value.text) <= LONGEST_TRIMMED:
+    if value.known and all(other.known for other in others) and _are_short(value, *others):
         text = _apply(value.text, operator, pattern.text if pattern else "", second.text if second else None)
     if text is not None:
         return Value(text, value.span, value.taint.union(*(other.taint for other in others)))
@@ -58,8 +58,12 @@ def transformed(value: Value, operator: str, pattern: Value | None, second: Valu
     return blurred(value, *others[1:]) if operator[0] != "/" else blurred(value, *others)
 
 
+def _are_short(*values: Value) -> bool:
+    return all(len(value.text) <= LONGEST_TRIMMED for value in values)
+
+
 def _apply(text: str, operator: str, pattern: str, second: str | None) -> str | None:
-    if len(pattern) > LONGEST_TRIMMED or _INEXACT.search(pattern):
+    if _INEXACT.search(pattern):
         return None
     sizes = range(len(text) + 1)
     if operator in ("#", "##"):

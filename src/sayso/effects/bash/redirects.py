@@ -34,6 +34,7 @@ class Opened(Struct):
 
 def open_all(redirects: tuple[Redirect | Heredoc, ...], expander: Expander, site: Call) -> Opened:
     opened = Opened(site)
+    site.survey.step(len(redirects) ** 2 // 100)
     for redirect in redirects:
         if redirect.descriptor.startswith("{"):
             expander.assign(redirect.descriptor[1:-1], Value(NAME))

@@ -91,6 +91,7 @@ class Walker(Flow):
             else:
                 argv += expander.arguments((word,))
         opened = open_all(node.redirects, expander, self.site(state, span)) if node.redirects else None
+        self.survey.step(len(expander.state.variables) // 100)
         variables = expander.state.environment() if expander.state.variables else _NO_VARIABLES
         declared = {array.name: self._array(array, expander) for array in arrays}
         for assignment in node.assignments:
