@@ -1,0 +1,1 @@
+"""Looks through task runners to the commands their recipes would run."""
