@@ -18,6 +18,7 @@ FactKind = Literal[
     "foreign",  # a path that was downloaded or decoded; the value says which
     "exposed",  # a secret that the session has read
     "declared",  # a manifest; the value lists its dependencies before the session first changed it
+    "installed",  # a manifest; the value lists the new dependencies that a person has let the session install
 ]
 Fact = tuple[str, str, str | None]
 

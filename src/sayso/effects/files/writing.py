@@ -7,6 +7,7 @@ from sayso.effects.call import Call
 from sayso.effects.files import guarded
 from sayso.effects.files.loss import Loss, describe, is_own, measure
 from sayso.effects.files.targets import is_stream, paths_of, roots_of, takes_everything
+from sayso.effects.packages.names import family_of
 from sayso.effects.settling import stamp_of
 from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value, blurred, joined, shown
 from sayso.effects.world.places import is_disk, within
@@ -99,6 +100,10 @@ def fill(call: Call, value: Value, paths: list[str], how: How, content: Value | 
             versions = [joined([old, given]) for old in survey.disk.versions(path)] or versions
         if "agent-settings" in guarded.tags_for(call, path):
             guarded.check_settings(call, path, versions[-1], value)
+        if family_of(path):
+            from sayso.effects.packages.manifests import note_first_write  # Its parsers are seldom needed.
+
+            note_first_write(call, path)
         # The write may not happen, so what the file held before stays possible for the rest of the line.
         possible = (*memory.contents.get(path, (None,)), *versions)
         memory.contents[path] = possible if len(possible) <= _MOST_VERSIONS else (blurred(_UNREAD, *versions),)
