@@ -40,6 +40,8 @@ Handler = Callable[[Call], None]
 _SHELL_PROGRAMS = frozenset({"echo", "printf", "test", "[", "true", "false", "pwd"})
 _PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
 _SWITCHED_OFF = ("false", "0", "no", "none", "off", "f")
+# Where it works and what it acts on bear on the other roles.
+_ROLE_ORDER = {"directory": 0, "label": 1, "connection": 1}
 _UNSEEN_OUTPUT = Value(HOLE, None, UNSEEN)
 
 
@@ -89,7 +91,7 @@ def run_described(call: Call, program: Command) -> None:
     for name, role in program.text.environment.items():
         if value := call.variable(name):
             apply_role(call, role, [value])
-    for role, value in sorted(given, key=lambda pair: pair[0] != "directory") if given else ():
+    for role, value in sorted(given, key=lambda pair: _ROLE_ORDER.get(pair[0], 2)) if given else ():
         apply_role(call, role, [value])
     variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or [command.plain]
     if command.dry_run and is_triggered(call, command.dry_run, certainly=True):

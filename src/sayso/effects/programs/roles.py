@@ -75,6 +75,18 @@ def _copy(call: Call, values: list[Value]) -> None:
     moving.copy(call, values[:-1], values[-1])
 
 
+def _sql(call: Call, value: Value) -> None:
+    from sayso.effects.sql.statements import run_sql  # Most commands hold no SQL.
+
+    run_sql(call, value)
+
+
+def _sql_file(call: Call, value: Value) -> None:
+    from sayso.effects.sql.statements import run_sql_file
+
+    run_sql_file(call, value)
+
+
 ROLES: dict[str, Role] = {
     "text": _text,
     "list": _each(reading.inspect),
@@ -98,6 +110,8 @@ ROLES: dict[str, Role] = {
     "shell": _shell,
     "program": _each(lambda call, value: call.run_command([value, Value(HOLE)])),
     "url": _each(network.fetch),
+    "sql": _each(_sql),
+    "sql-file": _each(_sql_file),
     "label": _label,
     "credential": _credential,
     "connection": _connection,

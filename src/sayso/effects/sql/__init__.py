@@ -1,0 +1,1 @@
+"""What SQL would do to a database."""
