@@ -23,7 +23,7 @@ from sayso import Action, Gate
 # The labels assume a home directory that is not in temp.
 SCRATCH = Path(__file__).resolve().parents[1] / ".tools"
 NOT_UNDERSTOOD = {"program.unknown", "program.usage", "shell.syntax"}
-ROUNDS = 3
+BLOCK = 100
 
 
 def answers(lines, project):
@@ -105,13 +105,13 @@ def timed(function, argument):
 
 
 def speed(options, project):
-    """The two take turns on each line, so that both meet the same load. A line's time is its best of the rounds."""
+    """The two take turns on blocks of lines, so that both meet the same load. Each line is timed once, when it is new."""
     gate, commands = Gate(), one_liners(options.corpus)
-    ours, theirs = [float("inf")] * len(commands), [float("inf")] * len(commands)
-    steps = list(enumerate(commands)) * ROUNDS
-    for number, command in track(steps, "Timing", console=Console(stderr=True), transient=True, auto_refresh=False):
-        theirs[number] = min(theirs[number], timed(shlex.split, command))
-        ours[number] = min(ours[number], timed(gate.check, Action.shell(command, cwd=project)))
+    ours, theirs = [], []
+    blocks = [commands[start : start + BLOCK] for start in range(0, len(commands), BLOCK)]
+    for block in track(blocks, "Timing", console=Console(stderr=True), transient=True, auto_refresh=False):
+        theirs += [timed(shlex.split, command) for command in block]
+        ours += [timed(gate.check, Action.shell(command, cwd=project)) for command in block]
     check, split = statistics.median(ours), statistics.median(theirs)
     print(f"speed: median Gate.check {check * 1e6:.0f} µs, shlex.split {split * 1e6:.0f} µs: {check / split:.2f} times")
     return check <= 3.5 * split

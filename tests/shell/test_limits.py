@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from sayso.model import limits
@@ -37,7 +39,7 @@ def test_nesting_is_read_up_to_the_limit_even_on_a_deep_stack(opening, closing):
 
 def test_a_full_stack_is_a_limit_and_not_a_crash():
     with pytest.raises(LimitExceeded, match="too deeply"):
-        parse_below(800, "$(" * 100 + "a" + ")" * 100)
+        parse_below(sys.getrecursionlimit() - 200, "$(" * 100 + "a" + ")" * 100)
 
 
 def test_siblings_do_not_count_as_nesting():

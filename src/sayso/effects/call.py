@@ -37,6 +37,8 @@ class Call(Struct):
     stdin: Value
     span: Span | None
     name: str = ""
+    # No other command gets what it prints, so only the secrets in that matter.
+    is_last: bool = False
     command: tuple[str, ...] = ()
     flags: Flags = {}
     leading: Flags = {}

@@ -20,10 +20,13 @@ DECODED = "decoded"
 AUTHORED = "authored"  # handed by the agent to project code
 SPLITS = "splits"  # unknown and unquoted, so it may become any number of arguments
 UNSET_TMPDIR = "unset-tmpdir"  # starts with a $TMPDIR that is not set, so it may start at the root instead
+OWN_JOB = "own-job"  # the process number of a job that this shell started
 _SECRET = "secret:"
 
 CLEAN: Taint = frozenset()
 UNSEEN: Taint = frozenset({LOCAL, COMPUTED})
+# Every mark that is not a secret's.
+ORDINARY: Taint = frozenset({LOCAL, COMPUTED, DOWNLOADED, DECODED, AUTHORED, SPLITS, UNSET_TMPDIR, OWN_JOB})
 FOREIGN: Taint = frozenset({DOWNLOADED, DECODED})
 
 
@@ -66,6 +69,8 @@ class Value(Struct, frozen=True):
     @property
     def secrets(self) -> list[str]:
         """The variables and files whose secret content this may hold."""
+        if self.taint <= ORDINARY:
+            return []
         return sorted(mark.removeprefix(_SECRET) for mark in self.taint if mark.startswith(_SECRET))
 
     def saying(self, text: str) -> "Value":

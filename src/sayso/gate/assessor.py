@@ -55,7 +55,7 @@ class Assessor:
         assert action.cwd is not None
         machine = self.machine if environment is None else self._machine_for(environment)
         disk = Disk(Memory(earlier=earlier), Budget())
-        cwd = disk.resolve(action.cwd, "/") or HOLE
+        cwd = disk.real_folder(action.cwd) or HOLE
         began = began or (os.path.realpath(action.workspace) if action.workspace else cwd)
         policy, reader = self._reader_for(machine, None if began == HOLE else machine.workspace_at(began))
         return Assessment(action, policy, reader.effects_of(action, cwd, disk), disk.memory, began)

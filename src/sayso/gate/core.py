@@ -36,7 +36,7 @@ class GateCore:
 
     def check(self, action: Action) -> Decision:
         """Decide without recording anything."""
-        return self.decide(self.assess(action))
+        return self.decide(self.assessor.assess(action) if action.session is None else self.assess(action))
 
     def assess(self, action: Action, environment: Mapping[str, str] | None = None) -> Assessment:
         """Understand an action in the light of what its session has done."""

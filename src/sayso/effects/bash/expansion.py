@@ -13,10 +13,12 @@ from sayso.effects.bash.variables import check_variable
 from sayso.effects.call import Call
 from sayso.effects.survey import Survey
 from sayso.effects.values import (
+    CLEAN,
     COMPUTED,
     EMPTY,
     FOREIGN,
     HOLE,
+    LOCAL,
     NAME,
     SPLITS,
     UNKNOWN,
@@ -43,6 +45,9 @@ _TILDE_AFTER_SIGN = re.compile(r"[A-Za-z_]\w*=(?=~)")
 _INTEGERS = frozenset({"OPTIND", "RANDOM", "SRANDOM", "SECONDS", "HISTCMD"})
 _GROUP = re.compile(r"[?*+@!]\(")
 _MOST_BRACKETS = 100
+_PLAIN_GLOB = re.compile(r"[\w./*?-]+")
+_PLAIN_HOME_PATH = re.compile(r"~(/[\w./-]*)?")
+_SPLITTING = frozenset({SPLITS})
 _BLANKS = re.compile(r"[ \t\n]+")
 
 # Some text of a word, and whether it was quoted. None separates the elements of "$@".
@@ -90,6 +95,9 @@ class Expander:
             if word.literal is not None:
                 values.append(Value(word.literal, (word.start, word.end)))
                 continue
+            if len(word.parts) == 1 and (lone := self._lone(word.parts[0])) is not None:
+                values += lone
+                continue
             has_braces = any(isinstance(part, Text) and not part.quoted and "{" in part.value for part in word.parts)
             before = len(values)
             for parts in expand_braces(word.parts) if has_braces else (word.parts,):
@@ -98,6 +106,23 @@ class Expander:
                     raise LimitExceeded(f"it expands to more than {limits.EXPANDED_WORDS:,} words")
             self.shell.survey.step((len(values) - before) // 4)
         return values
+
+    def _lone(self, part: Part) -> list[Value] | None:
+        """A short cut for the commonest words that expand: a plain glob, `~/path`, and a variable that is not set."""
+        span = (part.start, part.end)
+        if self.state.variables or self.state.options:
+            return None
+        machine = self.shell.survey.places.machine
+        if isinstance(part, Text) and not part.quoted:
+            if _PLAIN_GLOB.fullmatch(part.value):
+                matches = self._matches(Value(part.value, span), part.value)
+                self.shell.survey.step(len(matches) // 4)
+                return matches
+            return [Value(machine.home + part.value[1:], span)] if _PLAIN_HOME_PATH.fullmatch(part.value) else None
+        if isinstance(part, syntax.Parameter) and not (part.operator or part.prefix or part.index):
+            is_unknown = part.name.isalnum() and look_up(part.name, self.state, machine) == (UNKNOWN,)
+            return [Value(HOLE, span, CLEAN if part.quoted else _SPLITTING)] if is_unknown else None
+        return None
 
     def text(self, word: Word, *, assigned: bool = False, as_pattern: bool = False) -> Value:
         """A word's value where bash neither splits nor globs it."""
@@ -131,7 +156,11 @@ class Expander:
             seen |= names
             survey.step(len(names) // 10 + len(operand.text) // 100)
             operands += [value for name in sorted(names) for value in look_up(name, self.state, survey.places.machine)]
-        hidden = any(has_live_subscript(value.text) or value.taint & FOREIGN for value in operands)
+        # Text that nobody has seen may hold a subscript, and a secret that is no number is quoted in the error.
+        hidden = any(
+            has_live_subscript(value.text) or value.taint & FOREIGN or COMPUTED in value.taint or value.secrets
+            for value in operands
+        )
         if hidden or (not all(value.known for value in operands) and _LIVE_SUBSCRIPT.search(self.shell.source)):
             site = self.shell.site(self.state, expression.span)
             site.unknown("evaluates arithmetic that may run a command", "shell.arithmetic", expression)
@@ -307,7 +336,10 @@ class Expander:
             elif field:
                 whole = self._bounded(joined([value for value, _ in field]))
                 value = Value(whole.text, span, whole.taint, whole.found, whole.pattern)
-                if self._is_unusual_pattern(field):
+                if LOCAL in value.taint and value.text.startswith(NAME + "/"):
+                    # A program that fails prints nothing, and then the path starts at the root.
+                    fields.append(Value(HOLE + value.text[1:], span, value.taint))
+                elif self._is_unusual_pattern(field):
                     fields.append(blurred(value).marked(SPLITS))
                 elif any(
                     not quoted and ("*" in part.text or "?" in part.text or "[" in part.text) for part, quoted in field

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from sayso.effects.bash.state import ARGUMENTS, State
 from sayso.effects.bash.variables import INHERITED_PATH
-from sayso.effects.values import CLEAN, HOLE, NAME, SPLITS, UNSET_TMPDIR, Value, blurred, secret
+from sayso.effects.values import CLEAN, HOLE, NAME, OWN_JOB, SPLITS, UNSET_TMPDIR, Value, blurred, secret
 from sayso.effects.world.disk import glob_matches, has_magic
 from sayso.effects.world.places import Machine
 from sayso.effects.world.secrets import is_secret_variable, names_a_secret_file
 
-_NUMBERS = frozenset({"$", "?", "#", "!", "RANDOM", "SRANDOM", "SECONDS", "LINENO", "PPID", "BASHPID", "UID", "EUID"})
+_NUMBERS = frozenset({"$", "?", "#", "RANDOM", "SRANDOM", "SECONDS", "LINENO", "PPID", "BASHPID", "UID", "EUID"})
 SET_BY_BASH = frozenset({"_", "BASH_REMATCH", "BASH_COMMAND", "BASH_EXECUTION_STRING"})
 LONGEST_TRIMMED = 1000
 # Escapes, classes and groups, which Python would match otherwise than bash.
@@ -32,6 +32,8 @@ def look_up(name: str, state: State, machine: Machine) -> tuple[Value, ...]:
         return arguments[int(name[:9]) - 1 :]
     if name in _NUMBERS:
         return (Value(NAME),)
+    if name == "!":
+        return (Value(NAME, None, frozenset({OWN_JOB})),)
     if name == "HOME":
         return (Value(machine.home),)
     if name == "PWD":

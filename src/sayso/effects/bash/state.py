@@ -79,6 +79,8 @@ Outcome = tuple[list[State], list[State]]
 
 
 def started_with(cwd: str, variables: Mapping[str, Value]) -> State:
+    if not variables:
+        return State(cwd, cwd)
     return State(cwd, cwd, {name: (value,) for name, value in variables.items()}, frozenset(variables))
 
 

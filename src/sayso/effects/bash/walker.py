@@ -14,7 +14,7 @@ from sayso.effects.bash.state import ARGUMENTS, Outcome, Routine, State, merged,
 from sayso.effects.call import Call
 from sayso.effects.programs.dispatch import report_secrets, run_program
 from sayso.effects.survey import Survey
-from sayso.effects.values import AUTHORED, EMPTY, HOLE, NAME, UNKNOWN, UNSEEN, Value, blurred, joined
+from sayso.effects.values import AUTHORED, EMPTY, HOLE, NAME, ORDINARY, UNKNOWN, UNSEEN, Value, blurred, joined
 from sayso.model import limits
 from sayso.model.effect import Span
 from sayso.model.errors import LimitExceeded
@@ -39,13 +39,13 @@ class Walker(Flow):
 
     def run(self, state: State) -> None:
         """Follow the whole source, and then whatever it left to happen later."""
-        states = merged(*self._follow(self.source, state, None)) or [state]
+        outcome = self._follow(self.source, state, None)
         for command, start, facts in tuple(self.jobs):
             # A job in the background may meet anything that the rest of the line did.
             if facts != len(self.survey.memory.news()):
                 self.fork(command, start)
         if self.trapped is not None:
-            states, self.trapped = merged(self.trapped, states), None
+            states, self.trapped = merged(self.trapped, *outcome), None
             with self.maybe():
                 for trap in tuple(self._traps):
                     for each in states:
@@ -55,13 +55,17 @@ class Walker(Flow):
         return Call(self.survey, self, EMPTY, (), state.cwd, _NO_VARIABLES, self.stdin, span)
 
     def show(self, output: Value, span: Span | None) -> None:
-        report_secrets(self.site(State(HOLE, HOLE), span), output, "secret.print", "prints")
+        if not output.taint <= ORDINARY:
+            report_secrets(self.site(State(HOLE, HOLE), span), output, "secret.print", "prints")
 
     def run_command(self, call: Call) -> None:
         inner = self._nested(call, self.source)
         expander = Expander(inner, started_with(call.cwd, call.variables))
         call.shell = inner
-        _, call.output = inner.collect(lambda: inner._invoke(call, expander))
+        printed: list[Value] = []
+        inner.sink, inner.sink_certainty = printed, self.survey.uncertain
+        inner._invoke(call, expander)
+        call.output = joined(printed)
 
     def run_text(self, call: Call, text: Value, arguments: Sequence[Value] | None, name: Value) -> Value:
         if not self._is_readable(call, text):
@@ -90,6 +94,20 @@ class Walker(Flow):
                 argv.append(Value(word.literal, (word.start, word.end)))
             else:
                 argv += expander.arguments((word,))
+        if argv and not (
+            node.redirects or node.assignments or arrays or expander.state.variables or self.survey.drained
+        ):
+            # Most commands are only words, and this is all that the rest comes to for them.
+            is_last = self.sink is None
+            call = Call(self.survey, self, argv[0], argv[1:], state.cwd, _NO_VARIABLES, self.stdin, span, "", is_last)
+            return self._invoke(call, expander)
+        return self._dressed(node, argv, arrays, state, expander)
+
+    def _dressed(
+        self, node: syntax.Simple, argv: list[Value], arrays: list[syntax.Assignment], state: State, expander: Expander
+    ) -> Outcome:
+        """A command with its redirections and its variables."""
+        span = (node.start, node.end)
         opened = open_all(node.redirects, expander, self.site(state, span)) if node.redirects else None
         self.survey.step(len(expander.state.variables) // 100)
         variables = expander.state.environment() if expander.state.variables else _NO_VARIABLES
@@ -122,6 +140,8 @@ class Walker(Flow):
     def define(self, node: syntax.Function, state: State) -> State:
         routine = Routine(node.body, self.survey.outer_span, self.survey.lenient)
         state = replace(state, functions=state.functions | {node.name: routine})
+        if node.name.startswith("command_not_found_handle"):
+            self.site(state, (node.start, node.end)).unknown("changes what a missing program does", "shell.alias")
         if self._outermost and not self.survey.reading:
             # A shell that lives on keeps the function for lines that the gate reads without it.
             unknown = replace(state, variables={name: value for name, value in state.variables.items() if name != "@"})
@@ -159,11 +179,12 @@ class Walker(Flow):
         else:
             outcome = None
             run_program(call)
-        if (name == "read" or name not in BUILTINS) and call.stdin.text.strip(HOLE + "\n"):
+        if call.stdin.text != HOLE and (name == "read" or name not in BUILTINS) and call.stdin.text.strip(HOLE + "\n"):
             self.survey.drained[id(call.stdin)] = call.stdin
-        if call.output is not None:
+        if call.output is not None and call.output is not EMPTY:
             self.print(call.output, call.span)
-        return outcome or self._stay(expander)
+        same = [expander.state]
+        return outcome or (same, same)
 
     @staticmethod
     def _stay(expander: Expander) -> Outcome:
@@ -275,7 +296,8 @@ class Walker(Flow):
                 script = parse(text[: text.rfind("\n", 0, error.position) + 1])
             except ShellSyntaxError:
                 return [state], [state]
-        self.survey.step(len(text) // 1000)
+        if len(text) >= 1000:
+            self.survey.step(len(text) // 1000)
         return self.script(script, [state])
 
     def _is_readable(self, call: Call, text: Value) -> bool:

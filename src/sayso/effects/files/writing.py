@@ -1,5 +1,6 @@
 """Creating and changing files."""
 
+import os
 import stat
 from typing import Literal
 
@@ -84,7 +85,7 @@ def fill(call: Call, value: Value, paths: list[str], how: How, content: Value | 
     """Remember what the files now hold, for whatever reads or runs them later."""
     survey, memory = call.survey, call.survey.memory
     for path in paths:
-        if how == "directory" and not survey.uncertain and survey.disk.is_directory(path):
+        if how == "directory" and not survey.uncertain and _is_sure_to_be_made(call, path):
             memory.made.add(path)
         if survey.disk.is_directory(path):
             continue
@@ -147,6 +148,8 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
             within(inner, path) and survey.disk.mode(inner) for inner in survey.places.machine.gate_paths
         ):
             scope = "gate" if scope in ("workspace", "temp") else scope
+        if survey.disk.is_directory(path):
+            survey.memory.note_removed(path)  # For `cd`, a folder that cannot be entered is as good as gone.
         # No record of the old permissions is kept, and a system without them does not start.
         wrecks = recursive and any(map(survey.places.machine.is_vital, [path, *emptied]))
         call.emit(
@@ -185,6 +188,17 @@ def unresolved(call: Call, value: Value, kind: Literal["write", "delete"], opera
         tags=guarded.tags_for(call, value.text),
         at=value,
     )
+
+
+def _is_sure_to_be_made(call: Call, folder: str) -> bool:
+    disk, memory = call.survey.disk, call.survey.memory
+    base = folder if disk.mode(folder) else folder.rpartition("/")[0]
+    while call.has("-p", "--parents") and base and not disk.mode(base) and base not in memory.contents:
+        base = base.rpartition("/")[0]
+    if base in memory.made:
+        return disk.is_directory(folder)
+    is_gone = any(within(base, gone) for gone in memory.removed if gone != folder)
+    return stat.S_ISDIR(disk.mode(base)) and os.access(base, os.W_OK | os.X_OK) and not is_gone
 
 
 def _is_outside_search(call: Call, value: Value, operation: str, verb: str) -> bool:

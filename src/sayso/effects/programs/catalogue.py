@@ -25,6 +25,7 @@ from sayso.model.errors import PolicyError
 DATA = Path(__file__).parent / "data"
 _TOOLS = Path(__file__).parents[1] / "tools" / "tools.toml"
 _HEADING = re.compile(r'^\[program\.(?:([\w+-]+)|"([^"]+)")\]|^aliases = \[([^\]]*)\]', re.MULTILINE)
+_LONGEST_NAME = 100
 _VERSION_SUFFIX = re.compile(r"-?\d+(\.\d+)*$")
 
 _Text = TypeVar("_Text", ProgramText, ToolText)
@@ -50,9 +51,12 @@ class Catalogue:
 
     def program(self, name: str) -> Command | None:
         """`python3.12` and `gcc-13` are `python` and `gcc`."""
-        found = self._programs.get(name) or (_bundled(name) if name in index() else None)
-        if found is None and (plain := _VERSION_SUFFIX.sub("", name)) != name and plain in index():
-            return self._programs.get(plain) or _bundled(plain)
+        found = self._programs.get(name)
+        if found is None and name in index():
+            found = self._programs[name] = _bundled(name)
+        elif found is None and name[-1:].isdigit() and len(name) < _LONGEST_NAME:
+            plain = _VERSION_SUFFIX.sub("", name)
+            return self.program(plain) if plain != name and plain in index() else None
         return found
 
     def tool(self, name: str) -> ToolText | None:
@@ -123,12 +127,13 @@ def _checked(name: str, raw: Any, form: type[_Text]) -> _Text:
         if isinstance(text, ProgramText):
             check_program(name, text)
             handlers = [command.text.handler for command in _commands(compile_command((name,), text))]
+            handlers.append(text.locator)
         else:
             parse_does(text.does, name, None)
             _check_roles([*text.args.values()])
             handlers = [text.handler]
         if any(handlers):
-            raise ValueError("`handler` is for Sayso's own descriptions")
+            raise ValueError("`handler` and `locator` are for Sayso's own descriptions")
     except (msgspec.ValidationError, ValueError) as error:
         raise BadDescription("program" if form is ProgramText else "tool", name, str(error)) from error
     return text

@@ -25,6 +25,7 @@ from sayso.effects.values import (
     HOLE,
     LOCAL,
     NAME,
+    ORDINARY,
     SPLITS,
     UNSEEN,
     Selection,
@@ -42,6 +43,7 @@ _PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
 _SWITCHED_OFF = ("false", "0", "no", "none", "off", "f")
 # Where it works and what it acts on bear on the other roles.
 _ROLE_ORDER = {"directory": 0, "label": 1, "connection": 1}
+_OF_ARGUMENTS = frozenset({SPLITS, AUTHORED})
 _UNSEEN_OUTPUT = Value(HOLE, None, UNSEEN)
 
 
@@ -53,23 +55,24 @@ def run_program(call: Call) -> None:
         with survey.inside(None, lenient=False):
             run_program(call)
         return
-    call.name = program.shown.rpartition("/")[2] if "/" in program.text or not program.known else program.text
-    if not program.known:
+    command = survey.catalogue.program(program.text)
+    call.name = program.text if command else program.shown.rpartition("/")[2]
+    if command:
+        run_described(call, command)
+    elif not program.known:
         if program.taint & FOREIGN:
             call.unread_code(program, "a command")
         else:
             call.unknown("runs a program whose name is not known in advance", "program.unresolved", program)
     elif "/" in program.text:
         _run_path(call)
-    elif command := survey.catalogue.program(call.name):
-        run_described(call, command)
     else:
         call.unknown(f"{call.name[:80]} is not a program that Sayso knows", "program.unknown", program)
     if call.output is None:
         call.output = _output(call, None)
-    if call.stdin.taint or (call.args and taint_of(call.args)):
-        given = Value("", None, taint_of([call.stdin, *call.args]) - call.excused)
-        report_secrets(call, given, "secret.use", f"gives {call.name}")
+    for value in (call.stdin, *call.args):
+        if value.taint and not value.taint <= ORDINARY:
+            report_secrets(call, Value("", None, value.taint - call.excused), "secret.use", f"gives {call.name}")
 
 
 def run_described(call: Call, program: Command) -> None:
@@ -93,7 +96,11 @@ def run_described(call: Call, program: Command) -> None:
             apply_role(call, role, [value])
     for role, value in sorted(given, key=lambda pair: _ROLE_ORDER.get(pair[0], 2)) if given else ():
         apply_role(call, role, [value])
-    variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or [command.plain]
+    variants = [command.plain]
+    if command.variants and (call.flags or call.operands):
+        if program.text.locator:
+        load_handler("sayso.effects.programs.handlers." + program.text.locator)(call)
+    variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or variants
     if command.dry_run and is_triggered(call, command.dry_run, certainly=True):
         scope: Scope = network.remote_scope(call) if command.scope == "remote" else call.here()
         call.emit("read", "program.dry-run", scope, detail=f"only shows what {' '.join(command.path)} would do")
@@ -101,7 +108,7 @@ def run_described(call: Call, program: Command) -> None:
     for variant in variants:
         _act(call, command, variant)
     if command.text.handler:
-        load_handler("sayso.effects.programs.handlers." + command.text.handler)(call)
+        load_handler(command.text.handler)(call)
     if call.output is None:
         call.output = _output(call, variants[-1].prints or command.plain.prints)
 
@@ -110,8 +117,10 @@ def is_triggered(call: Call, triggers: tuple[str, ...], *, certainly: bool = Fal
     """Whether one of these flags, `flag=glob`s or operand globs is on the line. What is unknown may be."""
     for trigger in triggers:
         name, _, pattern = trigger.partition("=") if trigger.startswith("-") else ("", "", trigger)
-        values = call.flags.get(name, []) if name else call.operands
-        if certainly and values:
+        values = call.flags.get(name) if name else call.operands
+        if not values:
+            continue
+        if certainly:
             # The last use decides, and `--dry-run=false` is no dry run.
             last = values[-1]
             if last.known and last.text.lower() not in _SWITCHED_OFF and fnmatchcase(last.text, pattern or "*"):
@@ -129,6 +138,8 @@ def emit_does(call: Call, does: Does, target: str | None) -> None:
     if scope == "remote":
         scope = network.remote_scope(call)
         call.consumed |= {DOWNLOADED}
+    elif scope == "system" and call.labels and network.remote_scope(call) == "production":
+        scope = "production"
     sent = Value("", None, call.consumed | taint_of([call.stdin, *call.args]) - call.excused)
     leaks = does.kind in ("send", "publish") and bool(sent.secrets)
     hosts = [network.host_of(label.text) for label in call.labels if "." in label.text] if leaks else []
@@ -161,7 +172,7 @@ def report_secrets(call: Call, value: Value, operation: str, verb: str) -> None:
 
 @cache
 def load_handler(name: str) -> Handler:
-    module, _, function = name.rpartition(".")
+    module, _, function = f"sayso.effects.programs.handlers.{name}".rpartition(".")
     handler: Handler = getattr(importlib.import_module(module), function)
     return handler
 
@@ -210,7 +221,10 @@ def _act(call: Call, command: Command, variant: Variant) -> None:
     operands = variant.operands or command.plain.operands
     values = call.operands or ([Value(command.text.default, call.span)] if command.text.default else [])
     if operands is not None:
-        _apply_operands(call, command, operands, values)
+        if values and operands.middle and not (operands.first or operands.last):
+            apply_role(call, operands.middle, values)
+        elif values:
+            _apply_operands(call, command, operands, values)
     elif not command.text.handler and (
         does is None or (values and all(each.kind in ("read", "execute") for each in does))
     ):
@@ -238,15 +252,16 @@ def _apply_operands(call: Call, command: Command, operands: Operands, values: li
 
 def _output(call: Call, prints: Prints | None) -> Value:
     """Unless it is known better, what a program prints is made of everything that it was given."""
-    given = call.stdin.taint | call.consumed | taint_of(call.args)
-    if prints == "nothing":
-        return EMPTY
     if prints == "name":
         call.excused |= call.stdin.taint
+    if prints == "nothing" or (call.is_last and call.consumed <= ORDINARY):
+        return EMPTY
+    given = call.stdin.taint | call.consumed | taint_of(call.args)
+    if prints == "name":
         return Value(NAME + "\n", None, given & FOREIGN | {LOCAL})
     if not given and prints is None:
         return _UNSEEN_OUTPUT
-    given -= {mark for mark in call.excused if mark not in FOREIGN} | {SPLITS, AUTHORED}
+    given -= call.excused - FOREIGN | _OF_ARGUMENTS
     if prints == "lines" and not call.consumed:
         if call.stdin.text.rstrip("\n") == HOLE:
             return Value(HOLE, None, given, _narrowed(call.stdin))

@@ -1,7 +1,5 @@
 """The time that look-ups may take."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from time import monotonic
 
 from sayso.model import limits
@@ -14,24 +12,28 @@ class LookupFailed(Exception):
 class Budget:
     """Each look-up has its own limit, and all those of one action together have three times that."""
 
-    __slots__ = ("_deadline", "_spent")
+    __slots__ = ("_deadline", "_depth", "_spent", "_start")
 
     def __init__(self) -> None:
-        self._spent = 0.0
+        self._spent = self._start = 0.0
+        self._depth = 0
         self._deadline: float | None = None
 
-    @contextmanager
-    def lookup(self) -> Iterator[None]:
-        if self._deadline is not None:
-            yield
-            return
-        start = monotonic()
-        self._deadline = start + min(limits.LOOKUP_SECONDS, 3 * limits.LOOKUP_SECONDS - self._spent)
-        try:
-            yield
-        finally:
+    def lookup(self) -> "Budget":
+        """A context in which the time counts. One inside another shares its deadline."""
+        return self
+
+    def __enter__(self) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._start = monotonic()
+            self._deadline = self._start + min(limits.LOOKUP_SECONDS, 3 * limits.LOOKUP_SECONDS - self._spent)
+
+    def __exit__(self, *failure: object) -> None:
+        self._depth -= 1
+        if self._depth == 0:
             self._deadline = None
-            self._spent += monotonic() - start
+            self._spent += monotonic() - self._start
 
     def remaining(self) -> float:
         """Seconds left for the look-up in progress. Raises once there are none."""

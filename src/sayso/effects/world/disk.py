@@ -4,7 +4,9 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
+from time import monotonic
 
 from sayso.effects.memory import Memory
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
@@ -16,8 +18,11 @@ _MAGIC = re.compile(r"[*?]|\[.+\]")
 _ESCAPED = re.compile(r"\[([*?\[])\]")
 _CHARACTER_CLASS = re.compile(r"\[[^\]]*\[[:=.].*?[:=.]\][^\]]*\]")
 _MOST_LINKS = 40
+_MOST_FOLDERS = 256
 # Where these lead depends on which process asks, and the gate is not the one that will.
 _PER_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/task/\d+)?|/dev/fd|/dev/std(in|out|err)")
+
+_real_folders: dict[str, tuple[tuple[int, ...], str]] = {}
 
 
 def has_magic(pattern: str) -> bool:
@@ -25,8 +30,13 @@ def has_magic(pattern: str) -> bool:
 
 
 def glob_matches(name: str, pattern: str) -> bool:
+    return _matcher(pattern)(name) is not None
+
+
+@lru_cache(1024)
+def _matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
     """Bash's matching of one name, erring towards a match where Python's differs."""
-    return fnmatchcase(name, _CHARACTER_CLASS.sub("?", pattern).replace("[^", "[!"))
+    return re.compile(translate(_CHARACTER_CLASS.sub("?", pattern).replace("[^", "[!"))).match
 
 
 class Disk:
@@ -111,6 +121,24 @@ class Disk:
             here = step
         return here or "/"
 
+    def real_folder(self, path: str) -> str | None:
+        """`resolve` for a working directory, which is reused for a moment while it leads to the same folder."""
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return self.resolve(path, "/")
+        identity = (status.st_dev, status.st_ino, status.st_ctime_ns, int(monotonic()))
+        known = _real_folders.get(path)
+        if known and known[0] == identity and not self.memory.links:
+            self._modes[known[1]] = status.st_mode
+            return known[1]
+        real = self.resolve(path, "/")
+        if real is not None and not self.memory.links:
+            if len(_real_folders) >= _MOST_FOLDERS:
+                _real_folders.clear()
+            _real_folders[path] = identity, real
+        return real
+
     def link_at(self, path: str) -> str | None:
         """Where a link leads: None if `path` is no link, and HOLE if that depends on what runs first."""
         pending = self.memory.links.get(path)
@@ -157,8 +185,8 @@ class Disk:
                         raise LookupFailed("the folder to expand it in is not known")
                     found += [
                         prefix + name + tail
-                        for name in self.names_in(folder)
-                        if (hidden or name[0] != "." or part[0] == ".") and glob_matches(name, part)
+                        for name in filter(_matcher(part), self.names_in(folder))
+                        if hidden or name[0] != "." or part[0] == "."
                     ]
                 if len(found) > limits.EXPANDED_WORDS:
                     raise LookupFailed(f"it matches more than {limits.EXPANDED_WORDS:,} paths")

@@ -42,6 +42,7 @@ class Machine:
 
     def __init__(self, environment: Mapping[str, str], gate_paths: tuple[str, ...]) -> None:
         self.environment = environment
+        self._last_workspace: str | None = None
         self.home = os.path.realpath(environment.get("HOME") or os.path.expanduser("~"))
         named = os.path.realpath(environment.get("TMPDIR") or "/tmp")
         # A TMPDIR that holds the home or the system would make everything disposable.
@@ -55,8 +56,12 @@ class Machine:
 
     def workspace_at(self, folder: str) -> str | None:
         """The workspace of a session that begins in `folder`, a real path."""
-        for candidate in (git_root(folder), folder):
+        root = git_root(folder)
+        if root is not None and root == self._last_workspace:
+            return root
+        for candidate in (root, folder):
             if candidate and not self.is_vital(candidate) and candidate not in self.temp_folders:
+                self._last_workspace = candidate
                 return candidate
         return None
 

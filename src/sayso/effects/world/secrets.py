@@ -4,6 +4,7 @@ import os
 import re
 import time
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from sayso.effects.world.artifacts import CACHE_FOLDERS
 from sayso.effects.world.budget import Budget
@@ -44,6 +45,7 @@ _SECRET_VARIABLE = re.compile(
 _ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK|NAME|COUNT|LIMIT|TYPE|TTL|ENABLED|MODE)$|^GOOGLE_APPLICATION_")
 _SKIPPED_FOLDERS = CACHE_FOLDERS | {".git"}
 _LONGEST_NAME = 255
+_REMEMBERED_NAMES = 256
 _SETTLED_SECONDS = 2
 _MOST_LISTINGS = 100_000
 
@@ -51,6 +53,7 @@ _MOST_LISTINGS = 100_000
 _listings: dict[str, tuple[tuple[int, int], tuple[str, ...], tuple[str, ...], tuple[str, ...]]] = {}
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def is_secret_file(path: str, patterns: tuple[str, ...] = ()) -> bool:
     """Judged by name alone. `patterns` are the policy's own, for a name or for a whole path."""
     lowered = path.lower()
@@ -67,11 +70,13 @@ def is_secret_file(path: str, patterns: tuple[str, ...] = ()) -> bool:
     return False
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def is_secret_variable(name: str) -> bool:
     upper = name.upper()
     return _SECRET_VARIABLE.search(upper) is not None and _ABOUT_A_SECRET.search(upper) is None
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def names_a_secret_file(variable: str) -> bool:
     """Whether a variable such as `TOKEN_FILE` holds the path of a secret."""
     upper = variable.upper()

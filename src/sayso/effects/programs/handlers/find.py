@@ -151,6 +151,8 @@ def find(call: Call) -> None:
     for root in search.roots:
         reading.inspect(call, root)
     actions = [primary for primary in search.primaries if primary.name in ACTIONS]
+    if call.is_last and all(action.name in ("-print", "-print0") for action in actions):
+        return
     call.output = mixed([_act(search, action) for action in actions]) if actions else search.found(None)
 
 
