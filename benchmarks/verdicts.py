@@ -105,7 +105,7 @@ def timed(function, argument):
 
 
 def speed(options, project):
-    """The two take turns on blocks of lines, so that both meet the same load. Each line is timed once, when it is new."""
+    """The two take turns on blocks of lines, so that both meet the same load. Each line is timed once."""
     gate, commands = Gate(), one_liners(options.corpus)
     ours, theirs = [], []
     blocks = [commands[start : start + BLOCK] for start in range(0, len(commands), BLOCK)]

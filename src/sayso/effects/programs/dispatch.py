@@ -96,11 +96,11 @@ def run_described(call: Call, program: Command) -> None:
             apply_role(call, role, [value])
     for role, value in sorted(given, key=lambda pair: _ROLE_ORDER.get(pair[0], 2)) if given else ():
         apply_role(call, role, [value])
+    if program.text.locator:
+        load_handler(program.text.locator)(call)
     variants = [command.plain]
     if command.variants and (call.flags or call.operands):
-        if program.text.locator:
-        load_handler("sayso.effects.programs.handlers." + program.text.locator)(call)
-    variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or variants
+        variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or variants
     if command.dry_run and is_triggered(call, command.dry_run, certainly=True):
         scope: Scope = network.remote_scope(call) if command.scope == "remote" else call.here()
         call.emit("read", "program.dry-run", scope, detail=f"only shows what {' '.join(command.path)} would do")
