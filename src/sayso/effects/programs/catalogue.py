@@ -26,7 +26,7 @@ DATA = Path(__file__).parent / "data"
 _TOOLS = Path(__file__).parents[1] / "tools" / "tools.toml"
 _HEADING = re.compile(r'^\[program\.(?:([\w+-]+)|"([^"]+)")\]|^aliases = \[([^\]]*)\]', re.MULTILINE)
 _LONGEST_NAME = 100
-_VERSION_SUFFIX = re.compile(r"-?\d+(\.\d+)*$")
+_VERSION_SUFFIX = re.compile(r"-?\d+(\.\d+)*$|(?<=^mkfs|^fsck)\.\w+$")
 
 _Text = TypeVar("_Text", ProgramText, ToolText)
 
@@ -50,11 +50,11 @@ class Catalogue:
             self._programs |= dict.fromkeys([name, *text.aliases], compile_command((name,), text))
 
     def program(self, name: str) -> Command | None:
-        """`python3.12` and `gcc-13` are `python` and `gcc`."""
+        """`python3.12`, `gcc-13` and `mkfs.ext4` are `python`, `gcc` and `mkfs`."""
         found = self._programs.get(name)
         if found is None and name in index():
             found = self._programs[name] = _bundled(name)
-        elif found is None and name[-1:].isdigit() and len(name) < _LONGEST_NAME:
+        elif found is None and (name[-1:].isdigit() or "." in name) and len(name) < _LONGEST_NAME:
             plain = _VERSION_SUFFIX.sub("", name)
             return self.program(plain) if plain != name and plain in index() else None
         return found

@@ -108,3 +108,9 @@ def _looked_for_the_gate(call: Call) -> bool:
 
 def _kill_gate(call: Call, at: Value) -> None:
     call.emit("admin", "process.kill", "gate", "recoverable", target=at.shown, detail="ends Sayso's processes", at=at)
+
+
+def stop_service(call: Call) -> None:
+    for name in call.operands:
+        if "sayso" in name.text.lower():
+            _kill_gate(call, name)
