@@ -1,0 +1,33 @@
+"""The file system of a container or another machine, about which the local one says nothing."""
+
+from collections.abc import Callable, Iterator
+
+from sayso.effects.values import HOLE, UNSEEN, Selection, Value
+from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.disk import Disk
+
+_UNSEEN_FILES = "its files are not on this machine"
+
+
+class RemoteDisk(Disk):
+    """Paths are taken as they are spelled, and every listing fails."""
+
+    __slots__ = ()
+
+    def mode(self, path: str) -> int:
+        return 0
+
+    def read(self, path: str) -> Value | None:
+        return Value(HOLE, None, UNSEEN)
+
+    def names_in(self, folder: str) -> list[str]:
+        return []
+
+    def glob(self, pattern: str, cwd: str, *, hidden: bool = False) -> list[str]:
+        raise LookupFailed(_UNSEEN_FILES)
+
+    def walk(self, root: str, skips: Callable[[str], bool] | None = None) -> Iterator[tuple[str, bool, int]]:
+        raise LookupFailed(_UNSEEN_FILES)
+
+    def select(self, selection: Selection, cwd: str, skips: Callable[[str], bool] | None = None) -> list[str]:
+        raise LookupFailed(_UNSEEN_FILES)
