@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso.effects.memory import Memory, Site
 from sayso.effects.values import CLEAN, FOREIGN, Value
 from sayso.effects.world.disk import Disk
+from sayso.effects.world.elsewhere import RemoteDisk
 from sayso.effects.world.places import Places, git_root
 from sayso.effects.world.secrets import is_secret_file
 from sayso.model import limits
@@ -97,13 +98,16 @@ class Survey:
     @contextmanager
     def supposing(self, remote: Scope | None = None) -> Iterator[None]:
         """Read code that changes no file here and now: it runs later, or in the `remote` place."""
-        before = self.memory, self.remote
+        before = self.memory, self.remote, self.disk
         self.memory = self.disk.memory = trial = Memory(earlier=self.memory)
+        if remote:
+            trial.contents, trial.links, trial.copies = {}, {}, {}
+            self.disk = RemoteDisk(trial, self.disk.budget)
         self.remote = remote or self.remote
         try:
             yield
         finally:
-            self.memory, self.remote = before
+            self.memory, self.remote, self.disk = before
             self.disk.memory = self.memory
             for origin in trial.subjects("exposed"):
                 self.memory.note("exposed", origin)

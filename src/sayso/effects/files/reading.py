@@ -12,6 +12,8 @@ from sayso.effects.world.secrets import secrets_under
 
 # No secret file has one of these endings, so a search for them needs no look at the disk.
 _SOURCE_GLOB = re.compile(r".*\.(md|rst|py|pyi|pyc|go|rs|[cm]?[jt]sx?|rb|java|kt|swift|cs|php|c|cc|cpp|h|hpp|html|css)")
+# On another machine there is no telling what a pattern matches, and only logs are taken to be harmless.
+_REMOTE_GLOB = re.compile(r".*[*?\[].*(?<!\.log)", re.DOTALL)
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 Admits = Callable[[str], bool]
@@ -80,6 +82,8 @@ def search(
     any of it. Both must err towards yes.
     """
     survey = call.survey
+    if survey.remote and value.text not in _STANDARD_INPUT and not value.text.endswith(".log"):
+        call.unknown(f"searches {value.shown} on another machine, where it may print secrets", "lookup.failed", value)
     roots = roots_of(call, value) if value.found else paths_of(call, value)
     if roots is None and value.found:
         roots, value = paths_of(call, value), Value(HOLE, value.span, value.taint | UNSEEN)
@@ -150,7 +154,7 @@ def _read_unresolved(call: Call, value: Value) -> Value:
         taint |= {secret(value.shown)}
         detail = f"reads {value.shown}, which holds secrets"
         call.emit("read", "file.read", "unknown", sensitivity="high", target=value.shown, detail=detail, at=value)
-    elif COMPUTED in value.taint or value.found:
+    elif COMPUTED in value.taint or value.found or (survey.remote and _REMOTE_GLOB.fullmatch(value.text)):
         call.unknown("reads a file whose name is computed, and which may hold secrets", "file.unresolved", value)
     else:
         call.emit("read", "file.read", "unknown", target=value.shown, at=value)

@@ -48,6 +48,7 @@ class CommandText(VariantText, forbid_unknown_fields=True):
 class ProgramText(CommandText, forbid_unknown_fields=True):
     aliases: list[str] = []
     local: bool = False
+    locator: str | None = None
     environment: dict[str, str] = {}
     examples: Examples = Examples()
 
