@@ -66,7 +66,7 @@ def trust_in(call: Call, host: str, secrets: Iterable[str] = ()) -> Trust:
 def remote_scope(call: Call, *names: str) -> Scope:
     """`production` if one of these names, or of the call's labels, matches the policy's patterns."""
     patterns = call.survey.definitions.production
-    for name in (*names, *(label.text for label in call.labels)):
+    for name in (*names, *(name for label in call.labels for name in (label.text, *label.secrets))):
         lowered = _NOT_PRODUCTION.sub("", name.lower())
         words = [lowered, *_LABEL_WORDS.split(lowered)]
         if any(fnmatchcase(word, pattern.lower()) for pattern in patterns for word in words):

@@ -27,7 +27,9 @@ class Database(Struct, frozen=True):
     def read(self, operation: str, target: str | None = None) -> None:
         if self.scope in ("remote", "production"):
             self.call.consumed |= {DOWNLOADED}
-        if target and _PASSWORD_CATALOGUE.fullmatch(target.lower()):
+        # Any MySQL session may be in the system's own schema.
+        schemas = ("", "mysql.") if self.dialect == "mysql" else ("",)
+        if target and any(_PASSWORD_CATALOGUE.fullmatch(schema + target.lower()) for schema in schemas):
             self.expose(operation, target)
         else:
             detail = f"reads {target or 'from the database'}"

@@ -19,7 +19,7 @@ logging.getLogger("sqlglot").disabled = True
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 _READS = (exp.Query, exp.Values)
 # Functions that sqlglot has a node for, and that reach beyond the rows at hand.
-_IMPURE_NODE = re.compile(r"Read.*|NextValueFor|(AI|ML)[A-Z].*|Generate(Text|Embedding|Table)|Predict|Open(?!JSON).*")
+_IMPURE_NODE = re.compile(r"Read.*|NextValueFor|(AI|ML)[A-Z].*|Generate(Text|Embedding|Table)|Predict|Secret|Dynamic.*")
 _FILE_READER = re.compile(r"read_?(csv|json|ndjson|parquet|text|blob)(_auto|_objects)?|parquet_(scan|schema|metadata)")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sayso.effects import network
 from sayso.effects.call import Call
-from sayso.effects.files import reading
+from sayso.effects.files import reading, writing
 from sayso.effects.sql.database import Database
 from sayso.effects.sql.splitting import ClientCommand, Doubt, Statement, split
 from sayso.effects.values import FOREIGN, HOLE, NAME, Value
@@ -21,7 +21,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _NAME = r"(?P<name>[^\s(,]+)"
-_QUERY = _pattern(r"\(|(select|with|values|from|insert|update|delete|merge)\b")
+_QUERY = _pattern(r"\(|(select|with|values|from|insert|update|delete|merge|replace)\b")
 _EXPLAIN = _pattern(
     r"(explain|describe|desc|summarize)\s*(\((?!\s*(select|with)\b)[\w\s,]*\)\s*)?"
     r"((analy[sz]e|verbose|extended|query\s+plan|format\s*=\s*\w+)\s+)*(?=\(|(select|with|insert|update|delete|merge)\b)"
@@ -45,7 +45,9 @@ _OBJECT = _pattern(
 # Definitions that hold no code of their own, and name no file.
 _PLAIN_OBJECTS = ("table", "index", "view", "schema", "sequence", "type")
 _CREATED_FROM = _pattern(r"create\b[^(']*?(\([^()']*\))?\s*\bas\s*(?=\(|(select|with|from|values)\b)")
-_REACHES_OUT = _pattern(r"\b(load_extension|writefile|readfile|edit|fsdir|zipfile|select|virtual|from)\b")
+_REACHES_OUT = _pattern(
+    r"\b(load_extension|writefile|readfile|edit|getenv|read_\w+|fsdir|zipfile|select|virtual|from)\b"
+)
 # A statement's start -> its kind, operation and words. Those that are parsed come here only if that fails.
 _CHANGES: list[tuple[re.Pattern[str], Kind, str, str]] = [
     (_pattern(rf"truncate (table )?(only )?{_NAME}"), "delete", "truncate", "deletes every row of {}"),
@@ -61,6 +63,7 @@ _CHANGES: list[tuple[re.Pattern[str], Kind, str, str]] = [
 ]
 _MAINTENANCE = _pattern(r"(vacuum|analyze|reindex|checkpoint)(?! into\b)( [\w.]+){0,2}")
 _STORAGE_PRAGMA = _pattern(r"pragma (journal_mode|synchronous|user_version|wal_checkpoint|optimize) ?[=(]? ?\w*\)?")
+_OPENS_A_FILE = _pattern(r"""(attach(\s+database)?|vacuum\s+into|copy\b.*\bto)\s*['"](file:)?(?P<name>[^'"?]+)""")
 _COPY_OUT = _pattern(r"copy\s*(\((?P<query>.*)\)|\s(?P<table>[\w.\"]+))\s*to\s+stdout(?P<options>[\w\s(),]*)")
 # Transact-SQL needs no semicolon, so what looks like an alias may be the next statement.
 _TRANSACT = _pattern(r"\b(shutdown|kill|exec|execute|dbcc|reconfigure|checkpoint|backup|restore|waitfor|revert)\b")
@@ -71,12 +74,13 @@ OnCommand = Callable[[Database, str], None]
 
 def run_sql(call: Call, text: Value, dialect: str | None = None, scope: Scope | None = None) -> None:
     """It has a database run `text`. `dialect` is sqlglot's name. Only a database in `temp` is free to change."""
-    run_script(Database(call, dialect, scope or network.remote_scope(call), text, scope == "temp"))
+    for script in texts_of(call, text, text):
+        run_script(Database(call, dialect, scope or network.remote_scope(call), script, scope == "temp"))
 
 
-def run_sql_file(call: Call, file: Value, dialect: str | None = None) -> None:
+def run_sql_file(call: Call, file: Value) -> None:
     for text in texts_in(call, file):
-        run_sql(call, text, dialect)
+        run_sql(call, text)
 
 
 def run_script(database: Database, command: str | None = None, on_command: OnCommand | None = None) -> None:
@@ -125,7 +129,7 @@ def _run_statement(database: Database, statement: Statement) -> None:
         database.doubt("runs a procedure or a server command")
     if explained := _EXPLAIN.match(text):
         _explain(database, text[explained.end() :], runs=bool(re.search("(?i)analy[sz]e", explained[0])))
-    elif _QUERY.match(outline) and _parse(database, text):
+    elif _QUERY.match(outline) and _parse(database, re.sub(r"(?i)^replace\b", "insert", text)):
         pass
     elif _SHOWS_PASSWORDS.match(outline):
         database.expose("sql.show", outline[:80])
@@ -142,6 +146,8 @@ def _run_statement(database: Database, statement: Statement) -> None:
     elif defined := _OBJECT.match(outline):
         _define(database, statement, defined)
     else:
+        if (opened := _OPENS_A_FILE.match(text)) and database.dialect in ("sqlite", "duckdb"):
+            writing.open_for_writing(database.call, Value(opened["name"], database.at.span), "edit")
         _run_unparsed(database, outline)
 
 

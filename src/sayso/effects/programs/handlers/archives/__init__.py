@@ -1,0 +1,1 @@
+"""Archivers and compressors."""
