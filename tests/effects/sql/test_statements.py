@@ -64,6 +64,9 @@ OTHERS = {
         "\\copy orders from 'data/results.csv'",
         "\\copy orders to 'notes.md'",
         "select " + "(" * 3000 + "1" + ")" * 3000,
+        "select " + "date(" * 40 + "1" + ")" * 40,
+        "select 1 from a " + "join b " * 40,
+        "begin" + " isolation level a" * 500 + "(",
         "select " + "1," * 30_000 + "1",
     ],
     "mysql": [

@@ -16,6 +16,8 @@ from sayso.effects.world.budget import LookupFailed
 # Its warnings quote the statement, and would land in the hook's output.
 logging.getLogger("sqlglot").disabled = True
 
+# The parser backtracks without end on some nestings, and the nodes that it throws away count too.
+_NODES_A_CHARACTER = 2
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 _READS = (exp.Query, exp.Values)
 # Functions that sqlglot has a node for, and that reach beyond the rows at hand.
@@ -26,7 +28,7 @@ _FILE_READER = re.compile(r"read_?(csv|json|ndjson|parquet|text|blob)(_auto|_obj
 def read_query(database: Database, text: str) -> bool:
     """Emit the effects of one statement, and say whether it was parsed as a query or a change of rows."""
     try:
-        trees = sqlglot.parse(text, read=database.dialect)
+        trees = sqlglot.parse(text, read=database.dialect, max_nodes=_NODES_A_CHARACTER * len(text) + 100)
     except Exception:  # Odd input makes the parser fail in many ways, and each means the same here.
         return False
     tree = trees[0] if len(trees) == 1 else None

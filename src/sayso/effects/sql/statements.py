@@ -27,7 +27,7 @@ _EXPLAIN = _pattern(
     r"((analy[sz]e|verbose|extended|query\s+plan|format\s*=\s*\w+)\s+)*(?=\(|(select|with|insert|update|delete|merge)\b)"
 )
 _HARMLESS = _pattern(
-    r"(begin|start transaction)( (transaction|work|deferred|immediate|read only|isolation level [a-z ]+))*"
+    r"(begin|start transaction)( (transaction|work|deferred|immediate|read only|isolation level \w+( \w+)?)){0,4}"
     r"|(commit|rollback|end|abort)( transaction| work)?|(savepoint|release|rollback to)( savepoint)? \w+|use [^\s(]+"
     r"|set (session |local )?(search_path|(statement|lock)_timeout|time ?zone|client_min_messages|application_name"
     r"|work_mem|enable_(seq|index|bitmap)scan|nocount|sql_safe_updates|transaction read only|names utf8\w*)\b[^(@,]*"

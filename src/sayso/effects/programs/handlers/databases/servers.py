@@ -10,7 +10,7 @@ from sayso.effects.values import shown
 
 _MYSQL_COMMAND = (
     r"\\[gGq]|\\[!.TPu][^\n]*"
-    r"|(?:^|(?<=;))[ \t]*+(?i:(?:system|source|tee|pager|delimiter)[ \t][^\n;]*|(?:status|exit|quit)[ \t]*+(?=;|$))"
+    r"|(?:^|(?<=;))[ \t]*+(?i:(?:system|source|tee|pager|delimiter)[ \t][^\n;]*|(?:exit|quit)[ \t]*+(?=;|$))"
 )
 _SQLCMD_COMMAND = r"^[ \t]*+(?:!!|:)[^\n]*"
 
@@ -51,7 +51,7 @@ def sqlcmd(call: Call) -> None:
 def _mysql_command(database: Database, line: str) -> None:
     name, rest = (line[:2], line[2:]) if line.startswith("\\") else [*line.split(None, 1), ""][:2]
     name = name if name.startswith("\\") else name.lower()
-    if name in ("\\g", "\\G", "\\q", "status", "exit", "quit") or (name == "\\u" and re.fullmatch(r"\s*\w+", rest)):
+    if name in ("\\g", "\\G", "\\q", "exit", "quit") or (name == "\\u" and re.fullmatch(r"\s*\w+", rest)):
         database.read("sql.session")
         return
     if name in ("\\!", "system", "\\P", "pager"):
