@@ -16,6 +16,8 @@ Flags = dict[str, list[Value]]
 class Shell(Protocol):
     """The way back into the shell, for programs that run commands."""
 
+    source: str
+
     def run_command(self, call: "Call") -> None: ...
 
     def run_text(self, call: "Call", text: Value, arguments: Sequence[Value] | None, name: Value) -> Value: ...

@@ -131,6 +131,7 @@ def _needs_no_walk(call: Call, value: Value) -> bool:
         return False
     outside = [root for root in roots if places.scope(root) not in ("workspace", "temp")]
     for root in outside:
+        guarded.check_search(call, root, value, "delete")
         detail = f"deletes what it finds under {places.short(root)}"
         call.emit("delete", "file.delete", places.scope(root), "irreversible", target=root, detail=detail, at=value)
     names = value.found.names

@@ -143,6 +143,7 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
         scope = survey.places.scope(path)
         if path in survey.places.machine.temp_folders:
             scope = "system"
+        guarded.check_mode(call, path, value)
         sweeping = recursive or bool(value.found) or bool(emptied)
         if sweeping and any(
             within(inner, path) and survey.disk.mode(inner) for inner in survey.places.machine.gate_paths
@@ -206,6 +207,7 @@ def _is_outside_search(call: Call, value: Value, operation: str, verb: str) -> b
     places = call.survey.places
     outside = [root for root in roots_of(call, value) or () if places.scope(root) not in ("workspace", "temp")]
     for root in outside:
+        guarded.check_search(call, root, value, "write")
         detail = f"{verb} files found under {shown(places.short(root))}"
         call.emit("write", operation, places.scope(root), "unknown", target=root, detail=detail, at=value)
     return bool(outside)

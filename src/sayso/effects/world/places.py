@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +19,17 @@ _DISK = re.compile(
     r"/dev/(([shv]|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|md/|dm-\d|loop\d|nbd\d|mapper/|block/|root$|k?mem$)"
 )
 _PACKAGE = str(Path(__file__).resolve().parents[2])
+_LIBRARIES = tuple(os.path.realpath(path) for path in sys.path if path.endswith(("site-packages", "dist-packages")))
+# What Sayso's interpreter loads before it decides anything. Any `.pth` file among its libraries counts too.
+_STARTUP = (
+    os.path.join(os.path.realpath(os.path.dirname(sys.executable)), os.path.basename(sys.executable)),
+    os.path.join(os.path.realpath(sys.prefix), "pyvenv.cfg"),
+    *(
+        f"{folder}/{name}"
+        for folder in _LIBRARIES
+        for name in ("sitecustomize.py", "sitecustomize", "usercustomize.py", "usercustomize", "msgspec")
+    ),
+)
 
 
 def within(path: str, folder: str) -> bool:
@@ -76,7 +88,7 @@ class Places:
         self.gate_paths = [*machine.gate_paths, *policy_files, *map(os.path.realpath, policy_files)]
         # A checkout of Sayso itself is ordinary work.
         if "site-packages" in _PACKAGE or not (workspace and within(_PACKAGE, workspace)):
-            self.gate_paths.append(_PACKAGE)
+            self.gate_paths += [_PACKAGE, *_STARTUP]
         places: list[tuple[str, Scope]] = [(folder, "temp") for folder in machine.temp_folders]
         places.append((self.home, "home"))
         if workspace:
@@ -91,6 +103,8 @@ class Places:
         path += "/"
         # Lowered, since macOS would find the gate's files under any case.
         if path.lower().startswith(self._gate_prefixes):
+            return "gate"
+        if path.endswith(".pth/") and os.path.dirname(path[:-1]) in _LIBRARIES and _PACKAGE in self.gate_paths:
             return "gate"
         found: Scope = "system"
         for prefix, scope in self._prefixes:

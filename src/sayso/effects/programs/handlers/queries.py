@@ -19,7 +19,7 @@ _YQ_RUNS = re.compile(r"(?:eval|system)\s*\(")
 def jq(call: Call) -> None:
     program, *files = call.operands or [Value(".")]
     for text in _contents(call, program) if call.has("-f", "--from-file") else [program]:
-        _check_jq(call, text)
+        check_jq(call, text)
     for file in files:
         # After these flags the operands are values, but only those that follow the flag.
         start = call.value("--args", "--jsonargs")
@@ -63,7 +63,7 @@ def _contents(call: Call, file: Value) -> list[Value]:
     return [Value(version.text, file.span, version.taint) for version in call.survey.disk.versions(path)]
 
 
-def _check_jq(call: Call, program: Value) -> None:
+def check_jq(call: Call, program: Value) -> None:
     code = program.text
     if len(code) > limits.TOKENS:
         code = HOLE
@@ -85,4 +85,4 @@ def _check_yq(call: Call, program: Value) -> None:
         reading.read(call, program.saying(match[1]) if match[1] else Value(HOLE, program.span, UNSEEN), whole=False)
     if _YQ_RUNS.search(program.text):
         call.unread_code(program, "an expression or command")
-    _check_jq(call, program.saying(_YQ_ENVIRONMENT.sub("", program.text)))
+    check_jq(call, program.saying(_YQ_ENVIRONMENT.sub("", program.text)))

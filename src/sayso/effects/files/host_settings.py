@@ -1,0 +1,91 @@
+"""What in an agent host's settings decides whether Sayso's hook is called."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+# Variables that move the gate's state or the host's settings, or that keep the host from running hooks as written.
+MOVES_THE_GATE = re.compile(
+    r"SAYSO_(HOME|STORE)|HOME|CLAUDE_(CONFIG_DIR|CODE_SIMPLE|CODE_SHELL_PREFIX)|(CODEX|HERMES|GEMINI_CLI)_HOME"
+    r"|CURSOR_CONFIG_DIR"
+)
+_SWITCHES = ("disableAllHooks", "allowManagedHooksOnly")
+_NAMES_A_SWITCH = re.compile(
+    r"(disableAllHooks|allowManagedHooksOnly)(?![\\\"'\s\]]*[:=]?\s*false)|\bSAYSO_(HOME|STORE)\b"
+)
+_SETS_A_SWITCH = re.compile(
+    r"(disableAllHooks|allowManagedHooksOnly)[\\\"'\s\]]*(:|\|?=)\s*[Tt]rue|env\.SAYSO_\w+\s*=|hooksConfig\.enabled\s*=\s*false"
+)
+_DROPS_HOOKS = re.compile(
+    r"del\(\s*\.hooks(\.(PreToolUse|BeforeTool))?\s*\)|\.hooks(\.(PreToolUse|BeforeTool))?\s*=\s*[{\[n]"
+)
+_OUR_COMMAND = re.compile(r"/sayso/adapters/hook/|\bsayso\W{1,4}hook\b")
+_ESCAPE = re.compile(r"\\u(00[0-7][0-9a-fA-F])")
+_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+
+
+def switches_off(before: str, after: str) -> bool:
+    """Whether the new text of a settings file disables the hook, or changes how it is called."""
+    old, new = _parsed(before), _parsed(after)
+    if new is None:
+        # A host ignores a file that it cannot parse, and the hooks in it.
+        lost = any(_our_hooks(old)) if old else len(_OUR_COMMAND.findall(after)) < len(_OUR_COMMAND.findall(before))
+        return lost or (names_a_switch(after) and not names_a_switch(before))
+    if old is None:
+        return any(_switches(new)) or (has_our_hook(before) and not any(_our_hooks(new)))
+    return bool({*_switches(new)} - {*_switches(old)} or {*_our_hooks(old)} - {*_our_hooks(new)})
+
+
+def has_our_hook(text: str) -> bool:
+    return _OUR_COMMAND.search(text) is not None
+
+
+def names_a_switch(text: str) -> bool:
+    """For text that goes into settings in a way that cannot be followed."""
+    return _NAMES_A_SWITCH.search(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)) is not None
+
+
+def spells_switching_off(line: str, before: str) -> bool:
+    """Whether a command line says outright, as a jq filter does, that it sets a switch or drops the hooks."""
+    return bool(_SETS_A_SWITCH.search(line) or (has_our_hook(before) and _DROPS_HOOKS.search(line)))
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    """JSON, with the comments that some hosts allow, or TOML."""
+    try:
+        if text.lstrip("\ufeff \t\r\n").startswith("{"):
+            return _table(json.loads(_COMMENT_OR_STRING.sub(lambda match: match[1] or " ", text.lstrip("\ufeff"))))
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _switches(settings: dict[str, Any]) -> Iterator[str]:
+    yield from (name for name in _SWITCHES if settings.get(name))
+    for name, value in _table(settings.get("env")).items():
+        if MOVES_THE_GATE.fullmatch(name):
+            yield f"{name}={value}"
+    gemini, codex = _table(settings.get("hooksConfig")), _table(settings.get("features"))
+    yield from (name for name in ("enabled", "hooks", "codex_hooks") if (gemini | codex).get(name) is False)
+    yield from (str(name) for name in _items(gemini.get("disabled")) if "sayso" in str(name).lower())
+
+
+def _our_hooks(settings: dict[str, Any]) -> Iterator[str]:
+    """Each of our entries, with its event and matcher. In Cursor's flat lists a group is its own entry."""
+    for event, groups in _table(settings.get("hooks")).items():
+        for group in map(_table, _items(groups)):
+            around = {key: value for key, value in group.items() if key != "hooks" and value not in ("", "*")}
+            for entry in _items(group.get("hooks", [group])):
+                spelled = json.dumps([event, around, entry], sort_keys=True, default=str)
+                if has_our_hook(json.dumps(entry, default=str).replace(', "args": [', " ")):
+                    yield spelled
+
+
+def _table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
