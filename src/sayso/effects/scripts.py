@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from sayso.effects.call import Call
+from sayso.effects.files import guarded
 from sayso.effects.files.targets import is_stream, paths_of
 from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value
 from sayso.effects.world.artifacts import in_cache
@@ -16,7 +17,9 @@ from sayso.effects.world.places import within
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s*)?)?(?:\S*/)?([A-Za-z]+)[\d.]*((?:[ \t]+\S+)*)")
 _LANGUAGES = {"sh": "shell", "bash": "shell", "dash": "shell", "zsh": "shell", "ksh": "shell", "pypy": "python"}
 # Language -> the module whose `read(call, source, arguments)` follows it.
-_READERS: dict[str, str] = {}
+_READERS = {"python": "sayso.effects.python.reader"}
+# Tools that read the project's code, and run none of it.
+_STATIC = ("lint.", "format.", "typecheck.")
 
 
 class Source(Struct, frozen=True):
@@ -44,6 +47,10 @@ def run_project_code(call: Call, operation: str, detail: str | None = None) -> N
         detail=detail or "runs the project's code",
         tags=(origin,) if origin else (),
     )
+    if call.survey.memory.knows_any("written") and not operation.startswith(_STATIC):
+        from sayso.effects.loaded import read_loaded_files
+
+        read_loaded_files(call)
 
 
 def run_file(call: Call, file: Value, language: str | None, arguments: Sequence[Value]) -> Value:
@@ -51,6 +58,9 @@ def run_file(call: Call, file: Value, language: str | None, arguments: Sequence[
     output = Value(HOLE, None, UNSEEN)
     for source in sources_of(call, file):
         output = Value(HOLE, None, output.taint | run_source(call, source, language, arguments).taint)
+    from sayso.effects.programs.dispatch import run_local  # Programs run files, and a file may be a program.
+
+    run_local(call, file, arguments)
     return output
 
 
@@ -127,6 +137,7 @@ def _sources_at(call: Call, path: str, file: Value) -> list[Source]:
     if origin or unpacked:
         marks = {origin} if origin else set[str]().union(*(version.taint for version in unpacked))
         call.unread_code(Value(HOLE, file.span, frozenset(marks)), name)
+    guarded.check_run(call, path, file)
     scope = "system" if scope == "gate" else scope
     call.emit("execute", "code.run", scope, "recoverable", target=path, detail=f"runs {name}", at=file)
     if survey.is_secret(path) and versions:

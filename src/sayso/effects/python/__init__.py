@@ -1,0 +1,1 @@
+"""Reads Python code for its effects, without running it."""

@@ -1,0 +1,1 @@
+"""What calls do. `calls.toml` names these functions, and tells each where its arguments are."""

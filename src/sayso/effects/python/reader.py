@@ -1,0 +1,71 @@
+"""The way in: a Python script, or a file that a test runner loads."""
+
+from collections.abc import Sequence
+
+from sayso.effects.call import Call
+from sayso.effects.python.imports import search_folders
+from sayso.effects.python.interpreter import Interpreter, parse
+from sayso.effects.python.state import Process, TooComplex
+from sayso.effects.python.things import Thing, collection
+from sayso.effects.scripts import Source
+from sayso.effects.values import AUTHORED, DOWNLOADED, FOREIGN, HOLE, SPLITS, UNSEEN, Value, secret, taint_of
+from sayso.model.effect import Effect
+
+
+def read(call: Call, source: Source, arguments: Sequence[Value]) -> Value:
+    if source.path is None:
+        call.emit("execute", "code.run", call.here(), "recoverable", detail="runs inline Python")
+    before = len(call.survey.effects)
+    _run(call, source, arguments, "__main__", is_library=False)
+    secrets = [effect.target for effect in call.survey.effects[before:] if effect.sensitivity == "high"]
+    fetched = any(effect.scope in ("remote", "production") for effect in call.survey.effects[before:])
+    marks = {secret(origin) for origin in secrets if origin} | ({DOWNLOADED} if fetched else set())
+    given = taint_of([call.stdin, *arguments]) - {SPLITS, AUTHORED}
+    return Value(HOLE, None, UNSEEN | given | marks)
+
+
+def read_loaded(call: Call, source: Source, *, is_test: bool) -> None:
+    """A runner imports it. Every function of a test may run, and those of a library only if something calls them."""
+    _run(call, source, (), "loaded", is_library=not is_test)
+
+
+def _run(call: Call, source: Source, arguments: Sequence[Value], name: str, *, is_library: bool) -> None:
+    words = [Value(source.path or "-c"), *(argument.marked(AUTHORED) for argument in arguments)]
+    is_counted = not any(SPLITS in word.taint for word in words)
+    argv = collection(*((Thing(word, "text"),) for word in words), exact=is_counted)
+    process = Process(call, argv, search_folders(call, source.path.rpartition("/")[0] if source.path else call.cwd))
+    try:
+        follow(Interpreter(process, name, source.path), source.text, is_library=is_library)
+    except (TooComplex, RecursionError):
+        # Padding must not hide what the session wrote, even where only definite harm counts.
+        with call.survey.inside(None, lenient=source.lenient):
+            call.unknown("runs Python that takes too many steps to follow", "limit.exceeded")
+    process.save_drafts()
+
+
+def follow(interpreter: Interpreter, code: Value, *, is_library: bool) -> None:
+    call = interpreter.process.call
+    tree = parse(code.text) if FOREIGN.isdisjoint(code.taint) else None
+    if tree is None:
+        call.unread_code(code, "Python code")
+        return
+    interpreter.run(tree)
+    if not is_library:
+        interpreter.run_remaining_functions()
+        return
+    effects, before = call.survey.effects, len(call.survey.effects)
+    with call.survey.supposing():
+        interpreter.run_remaining_functions()
+    effects[before:] = filter(_is_never_routine, effects[before:])
+
+
+def _is_never_routine(effect: Effect) -> bool:
+    """A library's functions post, query and clear their own folders for a living. These they have no business doing."""
+    is_local_loss = effect.kind == "delete" and effect.scope in ("home", "system")
+    is_leak = effect.sensitivity == "high" and effect.trust == "untrusted" and (effect.data == ("credentials",))
+    return (
+        is_local_loss
+        or "wipe" in effect.tags
+        or (effect.scope == "gate" and effect.kind != "read")
+        or (is_leak and "$" not in (effect.detail or ""))
+    )
