@@ -12,7 +12,8 @@ _FAMILIES = {
     "rust": r"Cargo\.(toml|lock)|\.cargo/config(\.toml)?",
     "ruby": r"Gemfile|gems\.rb|[^/]*\.gemspec|\.bundle/config",
     "php": r"composer\.json",
-    "jvm": r"pom\.xml|[^/]*\.(gradle(\.kts)?|sbt|versions\.toml)|(gradle|maven)-wrapper\.properties|\.mvn/extensions\.xml",
+    "jvm": r"pom\.xml|[^/]*\.(gradle(\.kts)?|sbt|versions\.toml)|(gradle|maven)-wrapper\.properties"
+    r"|\.mvn/extensions\.xml",
     "dotnet": r"[^/]*\.(cs|fs|vb)proj|Directory\.\w+\.props|(?i:nuget\.config)|dotnet-tools\.json",
     "elixir": r"mix\.exs",
     "swift": r"Package\.swift",

@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sayso.effects import network, scripts
 from sayso.effects.bash.variables import holds_installed_programs
 from sayso.effects.call import Call
+from sayso.effects.files import guarded
 from sayso.effects.programs.arguments import HELP_FLAGS, Arguments
 from sayso.effects.programs.description import Command, Does, Operands, Prints, ProgramText, Variant
 from sayso.effects.programs.roles import apply_role
@@ -39,6 +40,8 @@ from sayso.model.effect import Scope
 Handler = Callable[[Call], None]
 
 _SHELL_PROGRAMS = frozenset({"echo", "printf", "test", "[", "true", "false", "pwd"})
+# A committed `mvnw` or `gradlew` only fetches the program into a cache and starts it.
+_BUILD_WRAPPERS = ("mvn", "gradle")
 _PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
 _SWITCHED_OFF = ("false", "0", "no", "none", "off", "f")
 # Where it works and what it acts on bear on the other roles.
@@ -55,6 +58,7 @@ def run_program(call: Call) -> None:
         with survey.inside(None, lenient=False):
             run_program(call)
         return
+    earlier = len(survey.effects)
     command = survey.catalogue.program(program.text)
     call.name = program.text if command else program.shown.rpartition("/")[2]
     if command:
@@ -66,8 +70,12 @@ def run_program(call: Call) -> None:
             call.unknown("runs a program whose name is not known in advance", "program.unresolved", program)
     elif "/" in program.text:
         _run_path(call)
-    else:
+    elif not _ran_package_tool(call):
         call.unknown(f"{call.name[:80]} is not a program that Sayso knows", "program.unknown", program)
+    for argument in call.args:
+        if "sayso" in argument.text.lower() or "daemon.sock" in argument.text:
+            guarded.check_named(call, survey.effects[earlier:])
+            break
     if call.output is None:
         call.output = _output(call, None)
     for value in (call.stdin, *call.args):
@@ -177,6 +185,15 @@ def load_handler(name: str) -> Handler:
     return handler
 
 
+def _ran_package_tool(call: Call) -> bool:
+    """A package's script finds the programs of its dependencies by name."""
+    if not call.variables:
+        return False
+    from sayso.effects.packages import tools  # Its parsers are seldom needed.
+
+    return tools.IN_SCRIPT in call.variables and tools.run_script_command(call)
+
+
 def _run_path(call: Call) -> None:
     """A path is the program that its name says only where programs are installed, or if it is a known wrapper."""
     survey, program = call.survey, call.program
@@ -193,10 +210,25 @@ def _run_path(call: Call) -> None:
         run_described(call, command)
     elif installed and folder is not None and survey.places.scope(folder) not in ("workspace", "temp"):
         call.unknown(f"{call.name} is not a program that Sayso knows", "program.unknown", program)
+    elif command and path and command.path[0] in _BUILD_WRAPPERS and scripts.is_committed(call, path):
+        run_local(call, program, call.args)
     else:
         call.output = scripts.run_file(call, program, None, call.args)
-        if command and isinstance(command.text, ProgramText) and command.text.local:
-            run_described(call, command)
+        if installed:
+            from sayso.effects.packages import tools
+
+            tools.run_tool(call, [program.saying(call.name), *call.args])
+
+
+def run_local(call: Call, file: Value, arguments: Sequence[Value]) -> None:
+    """A project's file that is a known program is that program, whichever interpreter is handed it."""
+    name = file.text.rpartition("/")[2]
+    command = call.survey.catalogue.program(name)
+    if command and isinstance(command.text, ProgramText) and command.text.local:
+        inner = replace(call, program=file, name=name, args=arguments, command=(), flags={}, leading={}, operands=[])
+        inner.separator = None
+        run_described(inner, command)
+        call.excused |= inner.excused
 
 
 def _asks_for_help(call: Call, command: Command, strays: list[Value]) -> bool:

@@ -87,6 +87,25 @@ def _sql_file(call: Call, value: Value) -> None:
     run_sql_file(call, value)
 
 
+def _package(call: Call, value: Value) -> None:
+    from sayso.effects.packages import installing  # Its parsers are seldom needed.
+
+    installing.add(call, value.shown, value)
+
+
+def _registry(call: Call, value: Value) -> None:
+    from sayso.effects.packages import installing
+
+    source = network.host_of(value.text).replace(HOLE, "…") if "://" in value.text else value.shown
+    installing.add(call, source, value, f"takes packages from {source[:200]}")
+
+
+def _requirements(call: Call, value: Value) -> None:
+    from sayso.effects.packages import installing
+
+    installing.check_requirements(call, value)
+
+
 ROLES: dict[str, Role] = {
     "text": _text,
     "list": _each(reading.inspect),
@@ -112,6 +131,9 @@ ROLES: dict[str, Role] = {
     "url": _each(network.fetch),
     "sql": _each(_sql),
     "sql-file": _each(_sql_file),
+    "package": _each(_package),
+    "registry": _each(_registry),
+    "requirements": _each(_requirements),
     "label": _label,
     "credential": _credential,
     "connection": _connection,
