@@ -109,7 +109,7 @@ def _run_entry_point(call: Call, argv: Sequence[Value]) -> None:
 def _tasks(document: dict[str, object], program: str, name: str) -> list[str]:
     """The commands of a script that this program's part of the manifest defines."""
     environment, _, script = name.rpartition(":")
-    tables = {
+    tables: dict[str, list[tuple[str, ...]]] = {
         "pdm": [("tool", "pdm", "scripts")],
         "hatch": [("tool", "hatch", "envs", environment or "default", "scripts")],
         "pipenv": [("scripts",)],
@@ -120,7 +120,7 @@ def _tasks(document: dict[str, object], program: str, name: str) -> list[str]:
         table = _at(document, *keys)
         for task in (table[key] for key in (f"pre_{script}", script, f"post_{script}") if key in table):
             # A task with more than a command, such as dependencies or a function to call, is left unknown.
-            if isinstance(task, dict) and task.keys() - {"help", "description"} in ({"cmd"}, {"shell"}):
+            if isinstance(task, dict) and set(task).difference(("help", "description")) in ({"cmd"}, {"shell"}):
                 task = task.get("cmd") or task.get("shell")
                 task = task if isinstance(task, str) else None
             steps: list[object] = task if isinstance(task, list) else [task]
