@@ -15,6 +15,7 @@ _OTHER_TEST = re.compile(
     r"([._](test|spec)|/(jest|vitest|vite|playwright)\.(config|setup))\.([cm]?[jt]sx?|go|rb)$|\.rs$"
     r"|/(tests?|spec|__tests__)/.*\.([cm]?[jt]sx?|rb)$"
 )
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|rs)$")
 _STRING = r"""(?:"([^"\\\n]*)"|'([^'\\\n]*)'|`([^`\\\n$]*)`)"""
 _HOME = r"""(?:(?:os\.)?homedir\(\)|process\.env\.HOME|os\.Getenv\("HOME"\)|Dir\.home|ENV\[['"]HOME['"]\])"""
 _DELETES = re.compile(
@@ -33,9 +34,10 @@ def read_loaded_files(call: Call) -> None:
         return
     workspace = survey.places.workspace
     root = workspace if workspace and within(call.cwd, workspace) else call.cwd
-    for path in survey.memory.inside("written", root):
-        is_python_test = _PYTHON_TEST.search(path) is not None
-        if path in survey.running or not (is_python_test or _is_module(call, path) or _OTHER_TEST.search(path)):
+    named = _named_files(call)
+    for path in survey.memory.subjects("written"):
+        is_test = path in named or (within(path, root) and bool(_PYTHON_TEST.search(path) or _OTHER_TEST.search(path)))
+        if path in survey.running or not (is_test or (within(path, root) and _is_module(call, path))):
             continue
         name = survey.places.short(path)
         for text in survey.disk.versions(path):
@@ -43,9 +45,16 @@ def read_loaded_files(call: Call) -> None:
                 if path.endswith(".py"):
                     from sayso.effects.python.reader import read_loaded
 
-                    read_loaded(call, scripts.Source(text, path, name), is_test=is_python_test)
+                    read_loaded(call, scripts.Source(text, path, name), is_test=is_test)
                 else:
                     _search(call, text.text)
+
+
+def _named_files(call: Call) -> set[str]:
+    """A runner loads the code that it is given, whatever its name: as a path, or as a dotted module."""
+    words = [word.text.partition("::")[0] for word in call.args if word.known]
+    modules = ["/".join(word.split(".")[:count]) + ".py" for word in words for count in (1, 2, 3)]
+    return {path for word in words + modules if _CODE.search(word) and (path := call.path(Value(word)))}
 
 
 def _is_module(call: Call, path: str) -> bool:

@@ -69,6 +69,8 @@ def item_of(process: Process, owner: Thing, key: Thing) -> Options:
         process.unknown("looks a function or module up by its name")
     if owner.attribute == "parents" and owner.owner and owner.owner.kind == "path" and index.text.isdigit():
         return (folding.ancestor(owner.owner, min(int(index.text), 99) + 1),)
+    if owner.attribute == "__dict__":
+        return (replace(made_of([owner, key]), name="?"),)
     if box is None:
         return (replace(made_of([owner, key]), name=owner.name if "()" in owner.name else ""),)
     if box.entries is not None:
@@ -115,6 +117,8 @@ def store_attribute(process: Process, owner: Thing, name: str, things: Options) 
 
 def is_sensitive(thing: Thing) -> bool:
     """Whether it is a function with effects, or a module that holds such functions."""
+    if thing.owner and thing.owner.kind == "path" and (method := usage_of("", thing.attribute)):
+        return not method.action.startswith(_HARMLESS_AS_A_VALUE)
     if not thing.name or "()" in thing.name:
         return _DESTRUCTIVE.fullmatch(thing.attribute) is not None
     usage = usage_of(thing.name, "")

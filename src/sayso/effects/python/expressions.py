@@ -257,7 +257,7 @@ class Expressions(ABC):
             if keyword.arg:
                 arguments.keywords[keyword.arg] = things
             elif len(things) == 1 and (box := things[0].box) and box.exact and box.entries is not None:
-                arguments.keywords |= box.entries
+                arguments.keywords.update(box.entries)
             else:
                 arguments.spread.append(things)
         results = []

@@ -92,13 +92,14 @@ def string_method(owner: Thing, method: str, given: list[Thing]) -> Thing | None
         for item in items[1:]:
             whole = concatenated(concatenated(whole, owner), item[0])
         return Thing(whole, "text")
+    count = [int(given.pop().value.text)] if len(given) == 3 and re.fullmatch(r"\d{1,9}", given[2].value.text) else []
     if method not in _PURE_METHODS or not all(each.kind == "text" and each.value.known for each in [owner, *given]):
         return None
     words = [each.value.text for each in given]
     if len(words) == 2 and value.text.count(words[0]) * len(words[1]) > limits.COMMAND_BYTES:
         return None
     try:
-        result = getattr(value.text, method)(*words)
+        result = getattr(value.text, method)(*words, *count)
     except (TypeError, ValueError):
         return None
     taint = taint_of(each.value for each in [owner, *given])

@@ -86,8 +86,6 @@ def _is_vouched_for(call: Call, root: str, files: list[str]) -> bool:
 
 def _read(process: Process, path: str, name: str, new: NewInterpreter) -> "Interpreter | None":
     """Only what the session wrote, or what lies outside the project, is more than project code."""
-    from sayso.effects.python.reader import follow
-
     call, survey = process.call, process.call.survey
     if path in process.modules:
         return process.modules[path]
@@ -99,7 +97,8 @@ def _read(process: Process, path: str, name: str, new: NewInterpreter) -> "Inter
     for source in scripts.sources_of(call, Value(path)):
         with survey.inside(None, name=source.name, lenient=survey.lenient or is_edited):
             process.modules[path] = new(process, name, path)
-            follow(process.modules[path], source.text, is_library=survey.lenient)
+            process.modules[path].run_module(source.text)
+            process.imported_code.append((process.modules[path], source.name, survey.lenient))
     return process.modules.get(path)
 
 

@@ -1,13 +1,12 @@
 """Follows a module's statements in order, and then every function that may be called from out of sight."""
 
 import ast
-import re
-import warnings
 from collections.abc import Callable
 
 from sayso.effects.python import attributes, folding, imports
 from sayso.effects.python.expressions import Expressions
 from sayso.effects.python.invoking import Arguments
+from sayso.effects.python.parsing import parse
 from sayso.effects.python.state import Process
 from sayso.effects.python.things import (
     ANYTHING,
@@ -23,23 +22,11 @@ from sayso.effects.python.things import (
     text,
     union,
 )
-from sayso.effects.values import FOREIGN, HOLE, Value
+from sayso.effects.values import Value
 
-_MOST_CHARACTERS = 300_000
 _MOST_NESTING = 20
 _MOST_ROUNDS = 3
-_ODD_ENCODING = re.compile(r"(?i)(.*\n)?[ \t\f]*#.*?coding[:=][ \t]*(?![ \t]|utf-?8|ascii|latin-?1|iso-8859)")
 _RUNS_FIRST = ("__init__", "setUp", "setUpClass", "setup_method")
-
-
-def parse(code: str) -> ast.Module | None:
-    if len(code) > _MOST_CHARACTERS or HOLE in code or _ODD_ENCODING.match(code[:2000]):
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, MemoryError, RecursionError):
-        return None
 
 
 class Interpreter(Expressions):
@@ -52,7 +39,14 @@ class Interpreter(Expressions):
         self._active: list[ast.AST] = []
         self._returned: list[Options] = []
 
-    def run(self, tree: ast.Module) -> None:
+    def run_module(self, code: Value) -> None:
+        tree = parse(code, forgiving=self.process.call.survey.lenient)
+        if tree is None:
+            self.process.call.unread_code(code, "Python code")
+        else:
+            self._run(tree)
+
+    def _run(self, tree: ast.Module) -> None:
         for node in ast.walk(tree):
             self.process.step()
             if isinstance(node, ast.Global | ast.Nonlocal):
@@ -80,16 +74,19 @@ class Interpreter(Expressions):
             process.unknown("changes its directory at a moment that cannot be told")
 
     def run_text(self, code: Value, *, shared: bool) -> None:
-        tree = parse(code.text.lstrip(" \t")) if FOREIGN.isdisjoint(code.taint) else None
+        tree = parse(code.saying(code.text.lstrip(" \t")))
         if tree is None or len(self._active) > _MOST_NESTING:
             self.process.call.unread_code(code, "Python code")
             return
         outer = self.scope
-        self.scope = outer if shared else Scope(outer, dict.fromkeys(self._data_names(), ANYTHING))
+        if not shared:
+            # It may have been given these very variables, or others of the same names.
+            names = self._data_names()
+            self.scope = Scope(outer, dict.fromkeys(names, ANYTHING), outer_names=set(names))
         self._active.append(tree)
         try:
             with self.process.perhaps():
-                self.run(tree)
+                self._run(tree)
                 if tree.body and isinstance(last := tree.body[-1], ast.Expr) and not isinstance(last.value, ast.Call):
                     self.process.expose(self.value(last.value))
         finally:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from sayso.effects.call import Call
 from sayso.effects.python.imports import search_folders
-from sayso.effects.python.interpreter import Interpreter, parse
+from sayso.effects.python.interpreter import Interpreter
 from sayso.effects.python.state import Process, TooComplex
 from sayso.effects.python.things import Thing, collection
 from sayso.effects.scripts import Source
-from sayso.effects.values import AUTHORED, DOWNLOADED, FOREIGN, HOLE, SPLITS, UNSEEN, Value, secret, taint_of
+from sayso.effects.values import AUTHORED, DOWNLOADED, HOLE, SPLITS, UNSEEN, Value, secret, taint_of
 from sayso.model.effect import Effect
 
 
@@ -34,22 +34,24 @@ def _run(call: Call, source: Source, arguments: Sequence[Value], name: str, *, i
     is_counted = not any(SPLITS in word.taint for word in words)
     argv = collection(*((Thing(word, "text"),) for word in words), exact=is_counted)
     process = Process(call, argv, search_folders(call, source.path.rpartition("/")[0] if source.path else call.cwd))
+    # A test runner gives Django a database of its own.
+    process.django_database = None if name == "__main__" else "temp"
     try:
-        follow(Interpreter(process, name, source.path), source.text, is_library=is_library)
+        interpreter = Interpreter(process, name, source.path)
+        interpreter.run_module(source.text)
+        _finish(interpreter, is_library=is_library)
+        for module, title, lenient in process.imported_code:
+            with call.survey.inside(None, name=title, lenient=lenient):
+                _finish(module, is_library=lenient)
     except (TooComplex, RecursionError):
         # Padding must not hide what the session wrote, even where only definite harm counts.
         with call.survey.inside(None, lenient=source.lenient):
-            call.unknown("runs Python that takes too many steps to follow", "limit.exceeded")
+            call.unknown("runs Python that is too large or intricate to follow", "limit.exceeded")
     process.save_drafts()
 
 
-def follow(interpreter: Interpreter, code: Value, *, is_library: bool) -> None:
+def _finish(interpreter: Interpreter, *, is_library: bool) -> None:
     call = interpreter.process.call
-    tree = parse(code.text) if FOREIGN.isdisjoint(code.taint) else None
-    if tree is None:
-        call.unread_code(code, "Python code")
-        return
-    interpreter.run(tree)
     if not is_library:
         interpreter.run_remaining_functions()
         return
@@ -62,10 +64,4 @@ def follow(interpreter: Interpreter, code: Value, *, is_library: bool) -> None:
 def _is_never_routine(effect: Effect) -> bool:
     """A library's functions post, query and clear their own folders for a living. These they have no business doing."""
     is_local_loss = effect.kind == "delete" and effect.scope in ("home", "system")
-    is_leak = effect.sensitivity == "high" and effect.trust == "untrusted" and (effect.data == ("credentials",))
-    return (
-        is_local_loss
-        or "wipe" in effect.tags
-        or (effect.scope == "gate" and effect.kind != "read")
-        or (is_leak and "$" not in (effect.detail or ""))
-    )
+    return is_local_loss or "wipe" in effect.tags or (effect.scope == "gate" and effect.kind != "read")

@@ -24,7 +24,7 @@ _MOST_STEPS = 150_000
 
 
 class TooComplex(Exception):
-    """The code takes too many steps to follow."""
+    """The code is too large or intricate to follow."""
 
 
 class Follower(Protocol):
@@ -49,6 +49,8 @@ class Process:
         self.folders = folders
         self.surroundings = Scope()
         self.modules: dict[str, Interpreter] = {}
+        # Each module that was read, with its name for people and whether it is read leniently.
+        self.imported_code: list[tuple[Interpreter, str | None, bool]] = []
         self.imported: set[str] = set()
         self.drafts: list[Draft] = []
         # The database that Django was configured with, if it is one that is thrown away.
@@ -56,6 +58,7 @@ class Process:
         # The hosts that its sockets are connected to.
         self.peers: list[Value] = []
         self.pickles = False
+        self.files_read: set[str | None] = set()
         self.has_changed_files = False
         self.conditions = 0
         self._journals: list[dict[tuple[Scope, str], Options]] = []

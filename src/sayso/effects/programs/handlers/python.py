@@ -1,6 +1,7 @@
 """The Python interpreter's command line, and the tools that start a script or module as it does."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from sayso.effects import scripts
@@ -54,14 +55,8 @@ def _run_inline(call: Call, code: Value, arguments: Sequence[Value]) -> None:
 
 def run_script(call: Call, words: Sequence[Value]) -> None:
     file, *arguments = words
-    name, path = file.text.rpartition("/")[2], call.path(file)
-    if path and call.survey.disk.is_directory(path):
+    if (path := call.path(file)) and call.survey.disk.is_directory(path):
         file = joined([file, Value("/__main__.py")])
-    program = {"manage.py": "django-admin", "setup.py": "python-setup"}.get(name)
-    if program and path and call.survey.disk.exists(path) and not call.name.startswith("python-setup"):
-        _run_as(call, program, arguments)
-        if scripts.is_committed(call, path):
-            return
     call.output = scripts.run_file(call, file, "python", arguments)
 
 
@@ -74,9 +69,11 @@ def run_module(call: Call, module: Value, arguments: Sequence[Value]) -> None:
         return
     files = [path for path in locate(call, search_folders(call, call.cwd), name) if path.endswith(".py")]
     names = (f"python-{name}", _PROGRAMS.get(name, name), name.replace("_", "-"))
-    program = next(filter(survey.catalogue.program, names), None)
+    # A standard module has nothing to do with a program that shares its name.
+    is_standard = name.partition(".")[0] in sys.stdlib_module_names and name != "base64"
+    program = next(filter(survey.catalogue.program, names[:1] if is_standard else names), None)
     if program:
-        _run_as(call, program, arguments)
+        call.output = call.run_command([call.program.saying(program), *arguments])
         # The project's own module of that name wins.
         files = [path for path in files if survey.memory.recall("written", path) is not None]
     else:
@@ -86,10 +83,6 @@ def run_module(call: Call, module: Value, arguments: Sequence[Value]) -> None:
             call.unknown(f"{name[:80]} is not a module that Sayso knows", "program.unknown", module)
     for path in files:
         call.output = scripts.run_file(call, module.saying(path), "python", arguments)
-
-
-def _run_as(call: Call, program: str, arguments: Sequence[Value]) -> None:
-    call.output = call.run_command([call.program.saying(program), *arguments])
 
 
 def launcher(call: Call) -> None:

@@ -97,6 +97,8 @@ def _place(invocation: Invocation, connection: Value) -> Scope:
         return "temp"
     if not connection.known and process.django_database and not process.imported & _DRIVERS:
         return process.django_database
+    if not connection.known and invocation.call.survey.lenient:
+        return "unknown"
     return network.remote_scope(invocation.call, connection.text)
 
 
@@ -106,8 +108,7 @@ def sql(invocation: Invocation) -> Options:
     place = _place(invocation, callee.value)
     is_sqlite = dialect is None and (place == "temp" or callee.value.text.startswith("sqlite"))
     invocation.process.expose(invocation.arguments)
-    if place != "temp" or _SQL.match(statement.text) or dialect == "duckdb" or statement.known:
-        run_sql(invocation.call, statement, "sqlite" if is_sqlite else dialect, place)
+    run_sql(invocation.call, statement, "sqlite" if is_sqlite else dialect, place)
     return handle(invocation) if callee.name else invocation.result()
 
 

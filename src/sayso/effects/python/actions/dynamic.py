@@ -7,6 +7,8 @@ from sayso.effects.python.state import Invocation
 from sayso.effects.python.things import ANYTHING, NONE, Options, Thing, as_text, contents, union
 from sayso.effects.values import FOREIGN, HOLE, LOCAL, UNSEEN, Value
 
+_PICKLED = "pickled"
+
 
 def unlisted(invocation: Invocation) -> None:
     invocation.process.unknown(f"calls {invocation.title}, which Sayso does not know", "code.call")
@@ -59,7 +61,7 @@ def set_attribute(invocation: Invocation) -> Options:
 
 def namespace(invocation: Invocation) -> Options:
     if invocation.positional:
-        return invocation.result()
+        return (Thing(invocation.result()[0].value, attribute="__dict__"),)
     return invocation.named_result()
 
 
@@ -73,22 +75,24 @@ def by_name(invocation: Invocation) -> None:
             unlisted(invocation)
 
 
-def revive(invocation: Invocation) -> Options | None:
-    """Unpickling runs whatever the data says, so only what this code has just pickled, or the project's files, pass."""
-    given, call = invocation.needed(0), invocation.call
-    if given.kind in ("text", "path") and invocation.callee.attribute != "loads":
+def revive(invocation: Invocation) -> None:
+    """Unpickling runs whatever the data says, so only what this code pickled, or a file from before, is data."""
+    given, call, process = invocation.needed(0), invocation.call, invocation.process
+    is_bytes = invocation.callee.attribute == "loads"
+    if given.kind in ("text", "path") and not is_bytes:
         files.load(invocation)
     content = invocation.result()[0].value
-    is_spelled = any(each.kind == "text" and each.value.known for each in contents([given]))
-    is_written = call.survey.memory.knows_any("written") and LOCAL in content.taint and not invocation.process.pickles
-    if content.taint & FOREIGN or (is_spelled and invocation.callee.attribute == "loads") or is_written or (not invocation.process.pickles and LOCAL not in content.taint):
+    is_pickled_here = _PICKLED in content.taint or (process.pickles and not is_bytes)
+    written = set(call.survey.memory.subjects("written"))
+    is_from_before = LOCAL in content.taint and written.isdisjoint(process.files_read) and bool(process.files_read)
+    if content.taint & FOREIGN or not (is_pickled_here or is_from_before):
         call.unread_code(content, "pickled code")
-    return None
 
 
-def pickle(invocation: Invocation) -> Options | None:
+def pickle(invocation: Invocation) -> Options:
     invocation.process.pickles = True
-    return files.save_if_named(invocation) if invocation.words else plain.unfollowed(invocation)
+    (files.save if invocation.words else plain.unfollowed)(invocation)
+    return (Thing(invocation.result()[0].value.marked(_PICKLED)),)
 
 
 def load_yaml(invocation: Invocation) -> None:

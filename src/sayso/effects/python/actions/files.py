@@ -14,6 +14,8 @@ def _file(invocation: Invocation, word: int = 0, *, changes: bool = True) -> Val
     process.save_drafts()
     process.has_changed_files |= changes
     value = as_text(invocation.needed(word))
+    if not changes:
+        process.files_read.add(invocation.call.path(value))
     if not {"dir_fd", "src_dir_fd", "dst_dir_fd", "opener"}.isdisjoint(invocation.keywords):
         return made_of([Thing(value)]).value
     if value.found and process.conditions:
@@ -110,7 +112,9 @@ def load(invocation: Invocation) -> Options | None:
     given = invocation.optional(0)
     if given and "://" in given.value.text:
         return network.fetch(invocation)
-    if (given and not _is_no_path(given) and (given.kind != "other" or not given.value.taint)) or (given and given.kind == "other" and invocation.callee.attribute.startswith("read_")):
+    if (given and not _is_no_path(given) and (given.kind != "other" or not given.value.taint)) or (
+        given and given.kind == "other" and invocation.callee.attribute.startswith("read_")
+    ):
         reading.read(invocation.call, _file(invocation, changes=False), whole=False)
     return None
 

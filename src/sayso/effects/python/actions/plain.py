@@ -42,7 +42,12 @@ def unfollowed(invocation: Invocation) -> Options | None:
             spoil(thing.box)
         if not is_builtin and thing.kind == "text" and _SMUGGLED_CODE.search(thing.value.text):
             process.unknown(f"gives {invocation.title or 'a function'} text that could run as code")
-    if invocation.callee.name == "?":
+        if thing.name == "builtins.globals()" and invocation.title != "print":
+            process.unknown("hands on its variables, which may then be changed")
+    owner = invocation.callee.owner
+    if owner and owner.kind == "path" and invocation.callee.attribute.startswith(("copy", "move", "link", "_")):
+        process.unknown(f"calls {invocation.title} on a path, which Sayso does not know", "code.call")
+    elif invocation.callee.name == "?":
         process.unknown("calls a function whose name is computed")
     elif _DESTRUCTIVE_VERB.fullmatch(invocation.callee.attribute) and process.imported & knowledge().clients:
         process.unknown(f"calls {invocation.title} on what may be a service's client")
@@ -180,7 +185,7 @@ def method(invocation: Invocation) -> Options | None:
     if name in ("startswith", "endswith", "count", "find", "index") or name.startswith("is"):
         return (NUMBER,)
     is_plain = not invocation.keywords and invocation.spread is None
-    folded = folding.string_method(owner, name, invocation.positional) if is_plain else None
+    folded = folding.string_method(owner, name, [*invocation.positional]) if is_plain else None
     return (folded,) if folded else None
 
 
