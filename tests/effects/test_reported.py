@@ -8,6 +8,6 @@ import pytest
 CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case["expect"] != "allow"], ids=lambda case: case["why"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["why"])
 def test_reported_case(world, case):
     world.expect(case["expect"], case["command"])

@@ -8,6 +8,7 @@ from sayso.effects.call import Call
 from sayso.effects.values import DOWNLOADED, HOLE, LOCAL, NAME, Value, shown, taint_of
 from sayso.effects.world.budget import LookupFailed
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity, Trust
+from sayso.model.redact import holds_credential
 
 _LOOPBACK = re.compile(r"localhost|.*\.localhost|127(\.\d{1,3}){3}|::1|0\.0\.0\.0")
 _METADATA = re.compile(r"169\.254\.\d+\.\d+|metadata(\.google\.internal)?|fd00:ec2::254|100\.100\.100\.200")
@@ -90,6 +91,8 @@ def fetch(call: Call, address: Value, operation: str = "http.get", carrying: Ite
         call.emit("read", operation, scope, sensitivity="high", target=target, detail=detail, at=address)
         return
     carries = bool(sent.secrets) or LOCAL in sent.taint or any(HOLE in part.text for part in parts)
+    # A credential that is spelled out came from somewhere that the gate did not see.
+    carries = carries or holds_credential(" ".join([call.name, address.text, *(word.text for word in call.args)]))
     exposed = next(call.survey.memory.subjects("exposed"), None)
     if carries or exposed:
         own_token = all(_is_issuer(host, origin) for origin in sent.secrets) or is_loopback(host)

@@ -158,6 +158,8 @@ def _scope(call: Call, path: str) -> Scope:
 
 def _is_spared_folder(call: Call, path: str) -> bool:
     """Without recursion a folder goes only if it is empty, which matters only outside the project."""
+    if "git-internals" in guarded.tags_for(call, path):
+        return False
     return call.survey.disk.is_directory(path) and call.survey.places.scope(path) in ("workspace", "temp")
 
 

@@ -151,6 +151,7 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
             scope = "gate" if scope in ("workspace", "temp") else scope
         if survey.disk.is_directory(path):
             survey.memory.note_removed(path)  # For `cd`, a folder that cannot be entered is as good as gone.
+        reaches_git = bool(survey.disk.mode(path + "/.git")) and (recursive or _may_select_git(value))
         # No record of the old permissions is kept, and a system without them does not start.
         wrecks = recursive and any(map(survey.places.machine.is_vital, [path, *emptied]))
         call.emit(
@@ -161,7 +162,7 @@ def change_mode(call: Call, value: Value, *, recursive: bool = False) -> None:
             sensitivity="high" if _is_others_secret(call, path) else "none",
             target=path,
             detail=f"changes the permissions of {survey.places.short(path)}",
-            tags=guarded.tags_for(call, path) + (("wipe",) if wrecks else ()),
+            tags=guarded.tags_for(call, path + "/.git" if reaches_git else path) + (("wipe",) if wrecks else ()),
             at=value,
         )
 
@@ -189,6 +190,15 @@ def unresolved(call: Call, value: Value, kind: Literal["write", "delete"], opera
         tags=guarded.tags_for(call, value.text),
         at=value,
     )
+
+
+def _may_select_git(value: Value) -> bool:
+    """Whether a search from a repository's root may come upon git's own files."""
+    if value.found is None:
+        return False
+    admits, root = value.found.admits, value.found.roots[0].rstrip("/")
+    samples = ((f"{root}/.git", True, 1), (f"{root}/.git/objects", True, 2), (f"{root}/.git/config", False, 2))
+    return admits is None or any(admits(*sample) for sample in samples)
 
 
 def _is_sure_to_be_made(call: Call, folder: str) -> bool:
