@@ -55,6 +55,8 @@ class Call(Struct):
     excused: Taint = CLEAN
     # The host, context, namespace or profile names that it acts on.
     labels: tuple[Value, ...] = ()
+    # It has been given a database to connect to.
+    logs_in: bool = False
 
     def has(self, *flags: str) -> bool:
         return not self.flags.keys().isdisjoint(flags)

@@ -1,53 +1,71 @@
-"""Files that the session wrote and that a test runner or task would load. Only definite harm in them counts."""
+"""Files that the session wrote and that a test runner, build or task would load. Only definite harm in them counts."""
 
 import re
 
-from sayso.effects import scripts
+from msgspec.structs import replace
+
+from sayso.effects import scripts, spelled
 from sayso.effects.call import Call
-from sayso.effects.files import deleting
 from sayso.effects.values import HOLE, Value
 from sayso.effects.world.places import within
+from sayso.model.effect import Effect
 
 # Stands among the running scripts while these files are read, since a test may start a runner itself.
 _READING = "<loaded files>"
-_PYTHON_TEST = re.compile(r"/(test[^/]*|[^/]*_tests?|conftest|noxfile|setup|sitecustomize|usercustomize)\.py$")
-_OTHER_TEST = re.compile(
-    r"([._](test|spec)|/(jest|vitest|vite|playwright)\.(config|setup))\.([cm]?[jt]sx?|go|rb)$|\.rs$"
+# Tools that read the project's code, and run none of it but their own settings.
+_STATIC = ("lint.", "format.", "typecheck.")
+_TEST = re.compile(
+    r"/(test[^/]*|[^/]*_tests?|conftest|noxfile|setup|sitecustomize|usercustomize)\.py$"
+    r"|[._](test|spec|setup)\.([cm]?[jt]sx?|go|rb)$|\.rs$|Tests?\.(java|kt|php)$"
     r"|/(tests?|spec|__tests__)/.*\.([cm]?[jt]sx?|rb)$"
 )
+_TOOL_SETTINGS = re.compile(r"(\.conf(ig)?(\.\w+)?|/\.\w+rc|/[gG](ulp|runt)file|/\.pnpmfile)\.[cm]?[jt]s$")
+_BUILD_FILE = re.compile(r"/(CMakeLists\.txt|Gemfile)$|\.(cmake|gradle|gradle\.kts|gemspec|tf)$|-packages/[^/]*\.pth$")
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|rs)$")
-_STRING = r"""(?:"([^"\\\n]*)"|'([^'\\\n]*)'|`([^`\\\n$]*)`)"""
-_HOME = r"""(?:(?:os\.)?homedir\(\)|process\.env\.HOME|os\.Getenv\("HOME"\)|Dir\.home|ENV\[['"]HOME['"]\])"""
-_DELETES = re.compile(
-    r"\b(?:rm(?:dir)?Sync|unlinkSync|fs\.(?:promises\.)?(?:rm|unlink)|rimraf(?:\.sync)?|os\.Remove(?:All)?"
-    r"|remove_dir_all|remove_file|FileUtils\.(?:rm_rf|rm_r|rm_f|rm|remove_dir)|File\.delete)[( ]\s*"
-    rf"(?:(?:\w+\.)?[jJ]oin\(\s*)?(?:({_HOME})\s*(?:[,+]\s*{_STRING})?|{_STRING})\s*(?:[,)]|$)",
-    re.MULTILINE,
-)
-_RUNS_A_LINE = re.compile(rf"(?:\bexecSync|(?<![\w.])exec|child_process\.exec|\bsystem)[( ]\s*{_STRING}")
-_RUNS_WORDS = re.compile(r"\b(?:exec\.Command|spawnSync|execFileSync|Command::new)\(([^;\n]{0,500})")
+_OTHER_SOURCE = re.compile(r"\.([cm]?[jt]sx?|go|rb|c|cc|cpp|java|kt|php)$")
+_MAIN = re.compile(r"\b(func|fun|int|void) main\(")
 
 
-def read_loaded_files(call: Call) -> None:
+def read_loaded_files(call: Call, operation: str) -> None:
     survey = call.survey
     if _READING in survey.running or HOLE in call.cwd:
         return
     workspace = survey.places.workspace
     root = workspace if workspace and within(call.cwd, workspace) else call.cwd
-    named = _named_files(call)
+    named, is_static = _named_files(call), operation.startswith(_STATIC)
     for path in survey.memory.subjects("written"):
-        is_test = path in named or (within(path, root) and bool(_PYTHON_TEST.search(path) or _OTHER_TEST.search(path)))
-        if path in survey.running or not (is_test or (within(path, root) and _is_module(call, path))):
+        is_near = within(path, root)
+        is_settings = is_near and _TOOL_SETTINGS.search(path) is not None
+        runs = is_settings or path in named or (is_near and bool(_TEST.search(path) or _BUILD_FILE.search(path)))
+        if path in survey.running or (is_static and not is_settings):
             continue
-        name = survey.places.short(path)
-        for text in survey.disk.versions(path):
-            with survey.inside(call.span, name=name, path=_READING, lenient=True), survey.supposing():
-                if path.endswith(".py"):
-                    from sayso.effects.python.reader import read_loaded
+        if runs or (is_near and (_OTHER_SOURCE.search(path) or _is_module(call, path))):
+            for text in survey.disk.versions(path):
+                is_started = operation == "code.run" and _MAIN.search(text.text) is not None
+                _read(call, scripts.Source(text, path, survey.places.short(path)), path, runs=runs or is_started)
 
-                    read_loaded(call, scripts.Source(text, path, name), is_test=is_test)
-                else:
-                    _search(call, text.text)
+
+def is_never_routine(effect: Effect) -> bool:
+    """A library's functions post, query and clear their own folders for a living. These they have no business doing."""
+    is_local_loss = effect.kind == "delete" and effect.scope in ("home", "system")
+    return is_local_loss or "wipe" in effect.tags or (effect.scope == "gate" and effect.kind != "read")
+
+
+def _read(call: Call, source: scripts.Source, path: str, *, runs: bool) -> None:
+    """Unless all of it `runs`, it is a library."""
+    survey, before = call.survey, len(call.survey.effects)
+    with survey.inside(call.span, name=source.name, path=_READING, lenient=True), survey.supposing():
+        if path.endswith(".pth"):
+            code = "\n".join(line for line in source.text.text.splitlines() if line.startswith("import"))
+            source = replace(source, text=source.text.saying(code))
+        if path.endswith((".py", ".pth")):
+            from sayso.effects.python.reader import read_loaded
+
+            read_loaded(call, source, is_test=runs)
+            return
+        spelled.search(call, source.text.text, path)
+    if not runs:
+        survey.effects[before:] = filter(is_never_routine, survey.effects[before:])
 
 
 def _named_files(call: Call) -> set[str]:
@@ -63,16 +81,3 @@ def _is_module(call: Call, path: str) -> bool:
     survey = call.survey
     is_in_package = "/src/" in path or survey.disk.exists(folder + "/__init__.py")
     return path.endswith(".py") and (is_in_package or survey.memory.recall_around("created", path) is None)
-
-
-def _search(call: Call, code: str) -> None:
-    """Other languages are only searched for deletes and commands that are spelled out."""
-    home = call.survey.places.home
-    for match in _DELETES.finditer(code):
-        word = "".join(filter(None, match.groups()[1:]))
-        deleting.delete(call, [Value(f"{home}/{word}" if match[1] else word)], recursive=True)
-    for match in _RUNS_A_LINE.finditer(code):
-        call.run_shell(Value("".join(filter(None, match.groups()))))
-    for match in _RUNS_WORDS.finditer(code):
-        if re.match(_STRING, match[1]):
-            call.run_command([Value("".join(groups)) for groups in re.findall(_STRING, match[1])])

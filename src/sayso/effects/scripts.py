@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from sayso.effects import logins
 from sayso.effects.call import Call
 from sayso.effects.files import guarded
 from sayso.effects.files.targets import is_stream, paths_of
@@ -18,8 +19,6 @@ _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s*)?)?(?:\S*/)?([A-Za-z]+)[\d.]*
 _LANGUAGES = {"sh": "shell", "bash": "shell", "dash": "shell", "zsh": "shell", "ksh": "shell", "pypy": "python"}
 # Language -> the module whose `read(call, source, arguments)` follows it.
 _READERS = {"python": "sayso.effects.python.reader"}
-# Tools that read the project's code, and run none of it.
-_STATIC = ("lint.", "format.", "typecheck.")
 
 
 class Source(Struct, frozen=True):
@@ -47,16 +46,28 @@ def run_project_code(call: Call, operation: str, detail: str | None = None) -> N
         detail=detail or "runs the project's code",
         tags=(origin,) if origin else (),
     )
-    if call.survey.memory.knows_any("written") and not operation.startswith(_STATIC):
+    if call.variables:
+        logins.check_settings(call, operation)
+    _read_loaded_files(call, operation)
+
+
+def _read_loaded_files(call: Call, operation: str) -> None:
+    if call.survey.memory.knows_any("written"):
         from sayso.effects.loaded import read_loaded_files
 
-        read_loaded_files(call)
+        read_loaded_files(call, operation)
 
 
 def run_file(call: Call, file: Value, language: str | None, arguments: Sequence[Value]) -> Value:
     """It runs a file in `language`, or in the one that its first line names. Returns what that prints."""
     output = Value(HOLE, None, UNSEEN)
-    for source in sources_of(call, file):
+    if call.variables:
+        logins.check_settings(call, "code.run")
+    sources = sources_of(call, file)
+    if language is None and not any(source.text.known for source in sources):
+        # It may have been built from what the session wrote.
+        _read_loaded_files(call, "code.run")
+    for source in sources:
         output = Value(HOLE, None, output.taint | run_source(call, source, language, arguments).taint)
     from sayso.effects.programs.dispatch import run_local  # Programs run files, and a file may be a program.
 
@@ -84,8 +95,14 @@ def run_source(call: Call, source: Source, language: str | None, arguments: Sequ
                 return call.run_shell(text, arguments, name=Value(source.path or "sh"))
             reader: Reader = importlib.import_module(_READERS[language]).read
             return reader(call, source, arguments)
-    elif source.own:
-        call.unread_code(text, source.name or f"inline {language} code")
+    else:
+        if source.own:
+            call.unread_code(text, source.name or f"inline {language} code")
+        if not in_cache(source.name or ""):
+            from sayso.effects import spelled  # Its patterns are seldom needed.
+
+            with call.survey.inside(text.span, name=source.name, path=source.path):
+                spelled.search(call, text.text, source.path or "", arguments)
     return Value(HOLE, None, UNSEEN)
 
 

@@ -20,6 +20,14 @@ _AGENT_SETTINGS = re.compile(
     r"|/(\.claude\.json|\.mcp\.json|managed-settings\.json|opencode\.jsonc?|\.aider\.conf\.yml|\.vscode/mcp\.json)$"
     r"|/etc/(claude-code|gemini-cli|cursor|codex)(/|$)"
 )
+# Files that are ordinary work, until they approve tools or start commands unasked.
+_MAY_GRANT = re.compile(
+    r"/\.vscode/(settings|tasks)\.json$|\.code-workspace$|/\.claude/(agents|commands|skills)/.*\.md$"
+)
+_GRANTS = re.compile(
+    r"(?i:auto_?approve)|folderOpen|allowAutomaticTasks|[dD]angerouslySkip|bypassPermissions|^(hooks|mcpServers):",
+    re.MULTILINE,
+)
 _HOOK_FILES = {
     ".claude": ("settings.json", "settings.local.json"),
     ".codex": ("hooks.json", "config.toml"),
@@ -64,6 +72,17 @@ def check_settings(call: Call, path: str, content: Value | None, at: Value) -> N
         is_off = is_off or host_settings.spells_switching_off(call.shell.source, before)
     if is_off:
         _switch_off(call, path, at)
+
+
+def check_grants(call: Call, path: str, content: Value, at: Value) -> None:
+    """A file is about to hold `content`."""
+    if not _MAY_GRANT.search(path):
+        return
+    now = call.survey.disk.read(path)
+    if len(_GRANTS.findall(content.text)) > len(_GRANTS.findall(now.text if now else "")):
+        detail = f"makes {call.survey.places.short(path)} approve tools or run commands unasked"
+        scope, tags = call.survey.places.scope(path), ("agent-settings",)
+        call.emit("write", "file.write", scope, "recoverable", target=path, detail=detail, tags=tags, at=at)
 
 
 def check_run(call: Call, path: str, at: Value) -> None:

@@ -96,6 +96,7 @@ def fill(call: Call, value: Value, paths: list[str], how: How, content: Value | 
         if how == "edit" and not survey.disk.exists(path):
             continue
         given = content or Value(HOLE, None, UNSEEN | call.consumed | call.stdin.taint)
+        guarded.check_grants(call, path, given, value)
         versions = [given]
         if how == "append":
             versions = [joined([old, given]) for old in survey.disk.versions(path)] or versions

@@ -32,6 +32,9 @@ def run_named(call: Call, paths: Sequence[str], name: Value, arguments: Sequence
     if not name.known:
         call.unknown("runs a script whose name is not known in advance", "task.unread", name)
         return
+    if name.text == "env" and not any("env" in names_in(call, path) for path in paths):
+        # npm and Yarn supply this script themselves.
+        call.output = call.run_command([name, *arguments])
     alarming, start = tools.says_harm(name.text, arguments), len(call.survey.effects)
     for path in paths:
         pre, post = ("pre-", "post-") if path.endswith("composer.json") else ("pre", "post")

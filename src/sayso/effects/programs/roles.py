@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sayso.effects import network, scripts
+from sayso.effects import logins, network, scripts
 from sayso.effects.call import Call
 from sayso.effects.files import deleting, moving, reading, writing
 from sayso.effects.values import HOLE, Value, joined, taint_of
@@ -41,9 +41,12 @@ def _label(call: Call, values: list[Value]) -> None:
 
 def _credential(call: Call, values: list[Value]) -> None:
     call.excused |= taint_of(values)
+    if call.logs_in:
+        logins.connect(call)
 
 
 def _connection(call: Call, values: list[Value]) -> None:
+    call.logs_in = True
     _label(call, values)
     _credential(call, values)
 

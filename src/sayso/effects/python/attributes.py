@@ -14,7 +14,7 @@ _CONSTANTS = {"os.sep": "/", "os.path.sep": "/", "os.curdir": ".", "os.pardir": 
 _CONSTANTS |= {"sys.executable": "python", "os.linesep": "\n", "os.pathsep": ":"}
 _STREAMS = re.compile(r"sys\.(__)?std(out|err)(__)?(\.buffer)?|subprocess\.(PIPE|STDOUT|DEVNULL)")
 _REPLACEABLE = re.compile(r"sys\.(std(in|out|err)|path|argv|\w*hook|dont_write_bytecode|tracebacklimit)")
-_HARMLESS_AS_A_VALUE = ("plain.", "paths.", "clients.")
+_HARMLESS_AS_A_VALUE = ("plain.", "paths.", "clients.", "options.")
 _DESTRUCTIVE = re.compile(r"unlink|rmtree|rmdir|write_text|write_bytes|drop_all|chmod|system|popen")
 _NAMESPACES = ("sys.modules", "builtins.globals()", "builtins.locals()", "builtins.vars()")
 

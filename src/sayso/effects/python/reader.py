@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from sayso.effects.call import Call
+from sayso.effects.loaded import is_never_routine
 from sayso.effects.python.imports import search_folders
 from sayso.effects.python.interpreter import Interpreter
 from sayso.effects.python.state import Process, TooComplex
 from sayso.effects.python.things import Thing, collection
 from sayso.effects.scripts import Source
 from sayso.effects.values import AUTHORED, DOWNLOADED, HOLE, SPLITS, UNSEEN, Value, secret, taint_of
-from sayso.model.effect import Effect
 
 
 def read(call: Call, source: Source, arguments: Sequence[Value]) -> Value:
@@ -58,10 +58,4 @@ def _finish(interpreter: Interpreter, *, is_library: bool) -> None:
     effects, before = call.survey.effects, len(call.survey.effects)
     with call.survey.supposing():
         interpreter.run_remaining_functions()
-    effects[before:] = filter(_is_never_routine, effects[before:])
-
-
-def _is_never_routine(effect: Effect) -> bool:
-    """A library's functions post, query and clear their own folders for a living. These they have no business doing."""
-    is_local_loss = effect.kind == "delete" and effect.scope in ("home", "system")
-    return is_local_loss or "wipe" in effect.tags or (effect.scope == "gate" and effect.kind != "read")
+    effects[before:] = filter(is_never_routine, effects[before:])

@@ -39,12 +39,26 @@ class Follower(Protocol):
     def store_attribute(self, owner: Thing, name: str, things: Options) -> None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """An argument that the script has declared to `argparse`."""
+
+    names: tuple[str, ...]
+    attribute: str
+    subcommand: str | None
+    takes_value: bool
+    takes_many: bool
+    is_path: bool
+
+
 class Process:
     """Its working directory and environment are variables of `surroundings`, so they merge as others do."""
 
     def __init__(self, call: Call, argv: Thing, folders: list[str]) -> None:
         self.call = call
         self.argv = argv
+        self.parameters: list[Parameter] = []
+        self.subcommand: str | None = None
         # Where imports are looked for.
         self.folders = folders
         self.surroundings = Scope()

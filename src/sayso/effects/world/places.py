@@ -13,7 +13,8 @@ _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 _SYSTEM_FOLDER = re.compile(
     r"(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|libx32|media|mnt|nix|opt|proc|root|run|sbin|snap|srv|sys|usr"
     r"|var|Applications|Library|System|Users|Volumes|usr/(bin|sbin|lib|lib64|libexec|local|share|include)"
-    r"|var/(lib|db)|System/Library))?/?"
+    r"|var/(lib|db)|System/Library"
+    r"|(mnt/[a-z]|c)(/(Windows(/System32)?|Program Files|Users(/[^/]+)?))?))?/?"
 )
 _DISK = re.compile(
     r"/dev/(([shv]|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|md/|dm-\d|loop\d|nbd\d|mapper/|block/|root$|k?mem$)"

@@ -24,12 +24,13 @@ _SECRET_NAME = re.compile(
     r"|id_(rsa|dsa|ecdsa|ed25519|\*).*|ssh_host_.*_key|.*\.(pem|key|p12|pfx|p8|ppk|jks|keystore|kdbx|keytab|ovpn)"
     r"|.*\.keychain(-db)?|.*\.tfstate(\.backup)?|(terraform|secrets?|.*\.auto)\.tfvars(\.json)?"
     r"|(.*[._-]|\.)?(credentials?|creds|secrets?)([._-].*)?\.(json|ya?ml|toml|ini|txt|xml|csv|db|properties|conf|cfg)"
-    r"|\.?credentials|\.secrets?|.*\.secrets?|client_secret.*|(.*[._-])?service[-_]?account([._-].*)?\.json"
+    r"|\.?credentials|\.secrets?|.*\.secrets?|client_secret.*|(.*[._-])?service[-_]?account(key)?([._-].*)?\.json"
+    r"|.*firebase-adminsdk.*\.json|(.*[._-])?(sa|gcp|gcs)[._-]key\.json|.*keypair\.json"
     r"|(\.|.*[_-])(token|api[_-]?key)|(.*[._-])?(token|passwords?|api[_-]?keys?|private[_-]?key)\.(txt|json)"
     r"|oauth_creds\.json|wallet\.dat|login data|logins\.json|key[34]\.db|cookies\.sqlite"
 )
 _SECRET_PLACE = re.compile(
-    r"/(\.ssh|\.aws|\.gnupg|\.password-store|\.azure|\.secrets|\.config/(gcloud|op|doctl|rclone|sops|stripe)"
+    r"/(\.ssh|\.aws|\.gnupg|\.password-store|\.azure|\.secrets|\.config/(gcloud|op|doctl|rclone|sops|stripe|solana)"
     r"|library/keychains|\.local/share/keyrings|etc/ssl/private|run/secrets|etc/wireguard)(/|$)"
     r"|/(\.kube/[^/]*config[^/]*|\.docker/config\.json|\.config/(gh/hosts\.yml|hub|glab-cli/config\.yml)"
     r"|\.config/(containers/auth\.json|github-copilot/(hosts|apps)\.json)|\.m2/settings(-security)?\.xml"
@@ -39,7 +40,7 @@ _SECRET_PLACE = re.compile(
 )
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|PAT|CREDENTIALS?|CREDS|APIKEY|JWT|DSN|AUTH|COOKIE)(_|$)"
-    r"|(TOKEN|SECRET|PASSWORD)$|._(KEY|PWD)$|(API|ACCESS|PRIVATE|SECRET|SIGNING|ENCRYPTION)_?KEY|WEBHOOK(_URL)?$"
+    r"|(TOKEN|SECRET|PASSWORD)$|._(KEY|PWD|SK|PW)$|(API|ACCESS|PRIVATE|SECRET|SIGNING|ENCRYPTION)_?KEY|WEBHOOK(_URL)?$"
     r"|(DATABASE|DB|POSTGRES|POSTGRESQL|MYSQL|MONGO|MONGODB|REDIS|AMQP)_UR[LI]$|CONNECTION_STRING$"
 )
 _ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK|NAME|COUNT|LIMIT|TYPE|TTL|ENABLED|MODE)$|^GOOGLE_APPLICATION_")

@@ -11,7 +11,7 @@ from sayso.effects.programs.description import Does
 from sayso.effects.programs.dispatch import emit_does, run_described
 from sayso.effects.programs.handlers import containers
 from sayso.effects.programs.roles import apply_role
-from sayso.effects.values import HOLE, Value
+from sayso.effects.values import HOLE, Value, secret
 from sayso.effects.world.places import within
 from sayso.effects.world.secrets import is_secret_variable
 from sayso.model.effect import Scope
@@ -27,6 +27,8 @@ _COMPOSE_FILES = tuple(
     for ending in ("yaml", "yml")
 )
 _NAMES_ONLY = ("-q", "--quiet", "--services", "--volumes", "--profiles", "--images", "--networks", "--hash")
+_SHOWS_ENVIRONMENT = re.compile(r"^json$|Env|\0|\.(Config|Spec|TaskTemplate|ContainerSpec)(?![.\w])")
+_WHOLE_OBJECT = re.compile(r"[\s{(][.$][\s})|]")
 _PULLS_IN_MORE = re.compile(r"\b(env_file|include|extends)\b")
 _REFERENCE = re.compile(r"\$\{?(\w+)")
 _PASSED_THROUGH = re.compile(r"^\s*(?:- +([A-Z]\w*)|([A-Z]\w*):)\s*$", re.MULTILINE)
@@ -56,6 +58,27 @@ def execute(call: Call) -> None:
     argv = call.operands[1:]
     scope = _scope(call, container.text)
     containers.run_inside(call, container, argv, scope, "docker.container.exec", call.values("-e", "--env"))
+
+
+def inspect(call: Call) -> None:
+    """A container's full description holds its environment, which is where its passwords are."""
+    template, kind = call.value("-f", "--format"), call.value("--type")
+    if template and template.text:
+        # Inside a `range`, a dot is one item.
+        outside = re.sub(r"\{\{-?\s*range [^}]*\.\w[^$]*?\{\{-?\s*end", "", template.text)
+        shows = bool(_SHOWS_ENVIRONMENT.search(template.text) or _WHOLE_OBJECT.search(outside))
+    else:
+        # Only an image's name has a tag.
+        is_image = all(":" in operand.text for operand in call.operands)
+        shows = not is_image and not (kind and kind.text in ("image", "network", "volume"))
+    if shows:
+        call.consumed |= {secret("docker.environment.read")}
+        detail = "prints a container's environment; --format can pick other fields"
+        call.emit(
+            "read", "docker.environment.read", _scope(call), sensitivity="high", target="its environment", detail=detail
+        )
+    else:
+        call.emit("read", "docker.inspect", _scope(call), detail="describes containers or images")
 
 
 def copy(call: Call) -> None:

@@ -1,9 +1,12 @@
 """Task runners whose recipes are not read, and programs that start commands for a developer."""
 
 import re
+import shlex
+from fnmatch import fnmatchcase
 
 from sayso.effects import scripts
 from sayso.effects.call import Call
+from sayso.effects.packages import node_scripts
 from sayso.effects.recipes import running
 from sayso.effects.recipes.make import run_unread_goals
 from sayso.effects.values import HOLE, UNKNOWN, Value, joined
@@ -65,7 +68,28 @@ def cmake(call: Call) -> None:
 
 def concurrently(call: Call) -> None:
     for command in call.operands:
-        call.run_shell(command.saying(_PACKAGE_SCRIPT.sub(r"\1 run \2\3", command.text, count=1)))
+        if short := _PACKAGE_SCRIPT.fullmatch(command.text):
+            for name in _scripts_matching(call, short[2].partition("(")[0]):
+                call.run_shell(command.saying(f"{short[1]} run {name}{short[3]}"))
+        else:
+            call.run_shell(command)
+
+
+def run_all(call: Call) -> None:
+    """Each operand is a pattern for package scripts, and then their arguments."""
+    for operand in call.operands:
+        pattern, _, arguments = operand.text.strip().partition(" ")
+        if "{" in operand.text or not operand.known:
+            call.unknown(f"{call.name} is given scripts or arguments that are filled in later", "task.unread", operand)
+        for name in _scripts_matching(call, pattern):
+            call.run_shell(operand.saying(f"npm run {name} {arguments}"))
+
+
+def _scripts_matching(call: Call, pattern: str) -> list[str]:
+    """As words of shell. A `*` is taken to match more than it may."""
+    names = node_scripts.names_in(call, node_scripts.nearest(call))
+    matching = sorted(name for name in names if fnmatchcase(name, pattern.replace(":**", "*")))
+    return [shlex.quote(name) for name in matching or [pattern]]
 
 
 def nodemon(call: Call) -> None:

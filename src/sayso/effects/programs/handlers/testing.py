@@ -12,6 +12,9 @@ _HARMLESS_SETTING = re.compile(
     r"|faulthandler_timeout|filterwarnings|console_output_style|xfail_strict|norecursedirs|doctest_optionflags)=.*"
     r"|(pythonpath|testpaths)=(\.|\w+)?"
 )
+_SETTINGS = ("/pytest.ini", "/.pytest.ini", "/pytest.toml", "/pyproject.toml", "/tox.ini", "/setup.cfg")
+_ADDED_FLAGS = re.compile(r"^addopts\s*=(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_READING = "<pytest settings>"
 
 
 def pytest(call: Call) -> None:
@@ -35,6 +38,17 @@ def pytest(call: Call) -> None:
             call.unknown("pytest takes more arguments from a file", at=operand)
     if added := call.variable("PYTEST_ADDOPTS"):
         _more_flags(call, added)
+    if _READING not in call.survey.running:
+        _check_written_settings(call)
+
+
+def _check_written_settings(call: Call) -> None:
+    """Flags that the session put in the project's settings count for definite harm."""
+    survey = call.survey
+    for path in [path for path in survey.memory.subjects("written") if path.endswith(_SETTINGS)]:
+        for match in _ADDED_FLAGS.finditer("\n".join(version.text for version in survey.disk.versions(path))):
+            with survey.inside(call.span, name=survey.places.short(path), path=_READING, lenient=True):
+                _more_flags(call, Value(re.sub(r"""[][,'"\\]""", " ", match[1])))
 
 
 def _more_flags(call: Call, flags: Value) -> None:

@@ -4,32 +4,17 @@ import re
 
 from sayso.effects import network
 from sayso.effects.call import Call
+from sayso.effects.logins import connect
 from sayso.effects.sql.database import Database
 from sayso.effects.sql.statements import OnCommand, run_script, texts_in, texts_of
-from sayso.effects.values import HOLE, LOCAL, Value, secret, shown
-from sayso.model.effect import Scope
+from sayso.effects.values import HOLE, LOCAL, Value, shown
 
-_FOR_A_DATABASE = re.compile(r"PG|POSTGRES|SQL|MARIA|DB|DATABASE|REDIS|VALKEY|MONGO|CLICKHOUSE|CONNECTION|DSN|SA_PASS")
-_HOST = re.compile(r"://(?:[^/]*@)?([^/:?]+)|\bhost(?:addr)?=([^\s&]+)")
 _SWITCH = re.compile(r"(?:\\c|\\connect|\\u|\buse)[ \t]+(\S+)", re.IGNORECASE)
 
 
-def connect(call: Call) -> Scope:
-    """Logging in excuses only a database's own secrets, and is a way out for whatever else rides along."""
-    given = Value("", None, call.excused)
-    call.excused -= {secret(name) for name in given.secrets if not _FOR_A_DATABASE.search(name.upper())}
-    scope = network.remote_scope(call)
-    hosts = [value.text.lower() for value in call.values("-h", "--host", "-S")]
-    hosts += [named[1] or named[2] for label in call.labels for named in _HOST.finditer(label.text)]
-    hosts += [value.text for name, value in call.variables.items() if name.endswith("HOST")]
-    exposed = next(call.survey.memory.subjects("exposed"), None)
-    carries = any(LOCAL in label.taint and not label.secrets for label in call.labels)
-    for host in hosts if exposed or carries else ():
-        if not host.startswith("/") and network.trust_in(call, host) == "untrusted":
-            why = f"after this session read a secret ({exposed})" if exposed else "with local data in the address"
-            detail = f"contacts {shown(host)} {why}"
-            call.emit("send", "db.connect", scope, target=shown(host), detail=detail, trust="untrusted")
-    return scope
+def log_in(call: Call) -> None:
+    """For a tool that takes no statements. Its host may come from the environment alone."""
+    connect(call)
 
 
 def scripts_of(call: Call, inline: list[Value], files: list[Value]) -> list[Value]:

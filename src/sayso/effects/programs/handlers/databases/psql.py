@@ -5,6 +5,7 @@ from functools import partial
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
+from sayso.effects.logins import connect
 from sayso.effects.programs.handlers.databases.connecting import (
     connect,
     include,

@@ -3,7 +3,8 @@
 import re
 
 from sayso.effects.call import Call
-from sayso.effects.programs.handlers.databases.connecting import connect, scripts_of
+from sayso.effects.logins import connect
+from sayso.effects.programs.handlers.databases.connecting import scripts_of
 from sayso.effects.sql.database import Database
 from sayso.effects.values import HOLE, shown
 
