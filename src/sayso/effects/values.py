@@ -1,6 +1,7 @@
 """Text that is only partly known before a command runs, and where it came from."""
 
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,6 +13,8 @@ HOLE = "\0"
 NAME = "\x01"
 
 Taint = frozenset[str]
+# A line number and a colon, or a hash and a blank. Either may also be the whole line.
+Lead = Literal["number", "hash"]
 
 LOCAL = "local"  # data from this machine
 COMPUTED = "computed"  # a file's or program's unseen output, which could spell any path or flag
@@ -21,12 +24,15 @@ AUTHORED = "authored"  # handed by the agent to project code
 SPLITS = "splits"  # unknown and unquoted, so it may become any number of arguments
 UNSET_TMPDIR = "unset-tmpdir"  # starts with a $TMPDIR that is not set, so it may start at the root instead
 OWN_JOB = "own-job"  # the process number of a job that this shell started
+MAY_BE_EMPTY = "may-be-empty"  # its NAME is a number from a search or query, which may have given none
 _SECRET = "secret:"
 
 CLEAN: Taint = frozenset()
 UNSEEN: Taint = frozenset({LOCAL, COMPUTED})
 # Every mark that is not a secret's.
-ORDINARY: Taint = frozenset({LOCAL, COMPUTED, DOWNLOADED, DECODED, AUTHORED, SPLITS, UNSET_TMPDIR, OWN_JOB})
+ORDINARY: Taint = frozenset(
+    {LOCAL, COMPUTED, DOWNLOADED, DECODED, AUTHORED, SPLITS, UNSET_TMPDIR, OWN_JOB, MAY_BE_EMPTY}
+)
 FOREIGN: Taint = frozenset({DOWNLOADED, DECODED})
 
 
@@ -48,7 +54,7 @@ class Value(Struct, frozen=True):
     """An argument, a variable's value or a stream's content.
 
     With `found`, the one HOLE in `text` is any of those paths. `pattern` is the glob that matched this word.
-    `file` is the real path whose whole content this unknown text is.
+    `file` is the real path whose whole content this unknown text is. `lead` is how each line of a stream starts.
     """
 
     text: str
@@ -57,6 +63,7 @@ class Value(Struct, frozen=True):
     found: Selection | None = None
     pattern: str | None = None
     file: str | None = None
+    lead: Lead | None = None
 
     @property
     def known(self) -> bool:
@@ -114,6 +121,14 @@ def joined(values: list[Value] | tuple[Value, ...], separator: str = "") -> Valu
     if found and text.count(HOLE) > 1:
         return Value(text, span, taint_of(values) | UNSEEN)
     return Value(text, span, taint_of(values), found)
+
+
+def first_field(stream: Value, separator: str) -> Value | None:
+    """What stands before `separator` on each line, if that is known to be a line number or a hash."""
+    taint = stream.taint - {COMPUTED}
+    if stream.lead == "number" and separator == ":":
+        return Value(NAME + "\n", None, taint | {MAY_BE_EMPTY}, lead="number")
+    return Value(HOLE, None, taint) if stream.lead == "hash" and separator == " " else None
 
 
 def blurred(*values: Value) -> Value:

@@ -56,6 +56,8 @@ def transformed(value: Value, operator: str, pattern: Value | None, second: Valu
         text = _apply(value.text, operator, pattern.text if pattern else "", second.text if second else None)
     if text is not None:
         return Value(text, value.span, value.taint.union(*(other.taint for other in others)))
+    if operator == ":" and all(other.known for other in others):
+        return blurred(value)
     # What is only cut from an unknown value spells nothing new.
     return blurred(value, *others[1:]) if operator[0] != "/" else blurred(value, *others)
 

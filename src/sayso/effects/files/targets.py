@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from sayso.effects.call import Call
-from sayso.effects.values import HOLE, NAME, UNSET_TMPDIR, Value
+from sayso.effects.values import HOLE, MAY_BE_EMPTY, NAME, UNSET_TMPDIR, Value
 from sayso.effects.world.budget import LookupFailed
 from sayso.model import limits
 
@@ -34,7 +34,7 @@ def paths_of(
                 # Some programs print no `./`, which matters once other text stands before it.
                 pieces += [path[2:] for path in found if path.startswith("./")]
             words = [text.replace(HOLE, path) for path in found + pieces]
-        elif HOLE in text or (NAME in text and _NAME_ALONE.search(text)):
+        elif HOLE in text or (NAME in text and (MAY_BE_EMPTY in value.taint or _NAME_ALONE.search(text))):
             return None
         elif NAME in text:
             words = [text, *disk.glob(glob.escape(text).replace(NAME, "*"), call.cwd, hidden=True)]

@@ -44,7 +44,7 @@ class Arguments:
                 self.command = child
             else:
                 operands.append(argument)
-                if argument.taint and not command.pure and may_be_flag(argument):
+                if argument.taint and not (command.pure or command.text.vets_operands) and may_be_flag(argument):
                     self.strays.append(argument)
                 if command.stops and len(operands) > self._before_command():
                     operands += arguments[self._position :]

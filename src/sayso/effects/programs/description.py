@@ -41,6 +41,8 @@ class CommandText(VariantText, forbid_unknown_fields=True):
     style: Style | None = None
     stops: bool = False
     leading: bool = False
+    vets_operands: bool = False
+    printer: str | None = None
     handler: str | None = None
     command: dict[str, "str | CommandText"] = {}
 

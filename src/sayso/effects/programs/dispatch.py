@@ -46,6 +46,10 @@ _PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
 _SWITCHED_OFF = ("false", "0", "no", "none", "off", "f")
 # Where it works and what it acts on bear on the other roles.
 _ROLE_ORDER = {"directory": 0, "label": 1, "connection": 1}
+# A search that shows context puts `--` between its groups of lines.
+_ADD_SEPARATORS = frozenset(
+    {"-A", "-B", "-C", "--context", "--after-context", "--before-context", "-z", "--null-data", "--zero-terminated"}
+)
 _OF_ARGUMENTS = frozenset({SPLITS, AUTHORED})
 _UNSEEN_OUTPUT = Value(HOLE, None, UNSEEN)
 
@@ -117,6 +121,8 @@ def run_described(call: Call, program: Command) -> None:
         _act(call, command, variant)
     if command.text.handler:
         load_handler(command.text.handler)(call)
+    if command.text.printer and not call.is_last:
+        load_handler(command.text.printer)(call)
     if call.output is None:
         call.output = _output(call, variants[-1].prints or command.plain.prints)
 
@@ -295,6 +301,8 @@ def _output(call: Call, prints: Prints | None) -> Value:
         return _UNSEEN_OUTPUT
     given -= call.excused - FOREIGN | _OF_ARGUMENTS
     if prints == "lines" and not call.consumed:
+        if call.stdin.lead and call.flags.keys().isdisjoint(_ADD_SEPARATORS):
+            return replace(call.stdin, taint=given)
         if call.stdin.text.rstrip("\n") == HOLE:
             return Value(HOLE, None, given, _narrowed(call.stdin))
         return Value(HOLE, None, given | blurred(call.stdin).taint)

@@ -7,9 +7,10 @@ from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
 from sayso.effects.programs.handlers.awk_program import Reach, read_program
 from sayso.effects.programs.handlers.filters import computed, edit_in_place, read_variable
-from sayso.effects.values import HOLE, UNSEEN, Value
+from sayso.effects.values import HOLE, UNSEEN, Value, first_field
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_][\w:]*=")
+_PRINTS_FIRST_FIELD = re.compile(r"\s*{\s*print\s*\$1\s*(;\s*exit\s*)?;?\s*}\s*")
 _PRINTS_EVERY_LINE = re.compile(r"(^|[};\n])\s*1\s*$|[{;]\s*print(\s+\$0)?[\s;]*}\s*$")
 
 
@@ -30,6 +31,10 @@ def awk(call: Call) -> None:
         # Whatever it takes in, anywhere in the program, may be in whatever it puts out.
         for reach in sorted(reaches, key=lambda reach: reach.use not in ("read", "variable", "run")) if reaches else ():
             _follow(call, program, reach)
+    if call.stdin.lead and not operands and call.flags.keys() <= {"-F"} and len(programs) == 1:
+        separator = call.value("-F")
+        if _PRINTS_FIRST_FIELD.fullmatch(programs[0].text):
+            call.output = first_field(call.stdin, separator.text if separator else " ")
     for library in call.values("-i", "--include"):
         if library.text != "inplace" or any("inplace" in value.text.lower() for value in call.args if value != library):
             call.unknown(

@@ -1,17 +1,24 @@
 """`grep`, `ag` and `ack`."""
 
+import re
 from functools import partial
 
+from msgspec.structs import replace
+
 from sayso.effects.call import Call
+from sayso.effects.programs.arguments import may_be_flag
+from sayso.effects.programs.handlers.filters import computed
 from sayso.effects.programs.handlers.patterns import Dialect, glob_matches
-from sayso.effects.programs.handlers.searching import Search, Shows, patterns_and_files, run_search
-from sayso.effects.values import Value
+from sayso.effects.programs.handlers.searching import Search, Shows, note_line_numbers, patterns_and_files, run_search
+from sayso.effects.values import FOREIGN, HOLE, SPLITS, Value
 
 _DIALECTS: dict[str, Dialect] = {
     **dict.fromkeys(("-E", "--extended-regexp", "-P", "--perl-regexp", "egrep", "zegrep"), "extended"),
     **dict.fromkeys(("-F", "--fixed-strings", "fgrep", "zfgrep"), "fixed"),
     **dict.fromkeys(("-G", "--basic-regexp"), "basic"),
 }
+_PLAIN_GREPS = ("grep", "egrep", "fgrep", "ggrep")
+_EXTENSION = re.compile(r"\\(\.\w+)\$")
 _LISTS = ("-l", "--files-with-matches", "-L", "--files-without-match", "--files-without-matches")
 _CONTEXT = ("-A", "-B", "-C", "--after", "--before", "--context")
 _ANY_LINE = ("-v", "--invert-match", "-f", "--file", "-L", "--files-without-match")
@@ -19,6 +26,8 @@ _ANY_LINE = ("-v", "--invert-match", "-f", "--file", "-L", "--files-without-matc
 
 def grep(call: Call) -> None:
     _check_context(call)
+    if doubtful := [value for value in call.operands[: call.separator] if may_be_flag(value)]:
+        _assume_any_flag(call, doubtful)
     given = call.has("-e", "--regexp", "-f", "--file")
     patterns, files = patterns_and_files(call, call.values("-e", "--regexp") if given else [], given=given)
     follows = call.has("-R", "--dereference-recursive", "-S")
@@ -27,6 +36,8 @@ def grep(call: Call) -> None:
         recursive = recursive or any(how.text not in ("skip", "read") for how in call.values("-d", "--directories"))
     shows = _shows(call)
     if not files and not recursive and shows == "lines":
+        note_line_numbers(call, files)
+        _keep_extension(call, patterns)
         return
     dialects = [_DIALECTS[word] for word in (call.name, *call.flags) if word in _DIALECTS] or ["basic"]
     unread = call.has(*_ANY_LINE) or (shows == "names" and call.name.startswith(("z", "bz", "xz")))
@@ -41,6 +52,9 @@ def grep(call: Call) -> None:
         partial(_grep_opens, call),
     )
     run_search(call, search)
+    note_line_numbers(call, search.files)
+    if doubtful:
+        call.output = computed(call)
 
 
 def ag(call: Call) -> None:
@@ -61,6 +75,36 @@ def ag(call: Call) -> None:
         lambda root, names: hidden or not any(name.startswith(".") for name in names),
     )
     run_search(call, search)
+
+
+def _assume_any_flag(call: Call, doubtful: list[Value]) -> None:
+    """One computed word may be `-Rv`, or take the next word for its value. No flag undoes an earlier `-c` or `-q`."""
+    first = doubtful[0]
+    if len(doubtful) > 1 or SPLITS in first.taint or first.taint & FOREIGN or call.name not in _PLAIN_GREPS:
+        call.unknown(f"{call.name} is given an argument that could be any flag, which Sayso does not know", at=first)
+        return
+    earlier = call.args[: call.args.index(first)]
+    if not any(flag in earlier for flag in call.values("-c", "-q", "-l")):
+        places = [
+            Value(".", first.span),
+            *(value for value in call.args if value is not first and value.text[:1] != "-"),
+        ]
+        run_search(call, Search(places, (), ["basic"], False, "lines", True, True, lambda root, names: True))
+
+
+def _keep_extension(call: Call, patterns: list[Value]) -> None:
+    """A list of paths that is filtered by an ending holds only such paths."""
+    found = call.stdin.found
+    if found is None or call.stdin.text != HOLE or call.flags.keys() - {"-E"} or len(patterns) != 1:
+        return
+    if call.name not in ("grep", "egrep") or not (match := _EXTENSION.fullmatch(patterns[0].text)):
+        return
+    ending, admits = match[1], found.admits
+
+    def narrowed(path: str, is_directory: bool, depth: int) -> bool:
+        return path.endswith(ending) and (admits is None or admits(path, is_directory, depth))
+
+    call.output = Value(HOLE, None, call.stdin.taint, replace(found, admits=narrowed, everything=False))
 
 
 def _check_context(call: Call) -> None:

@@ -4,12 +4,13 @@ import re
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading
-from sayso.effects.programs.handlers.filters import edit_in_place, read_variable
-from sayso.effects.values import HOLE, UNSEEN, Value
+from sayso.effects.programs.handlers.filters import computed, edit_in_place, read_variable
+from sayso.effects.values import COMPUTED, HOLE, MAY_BE_EMPTY, NAME, UNSEEN, Value
 from sayso.model import limits
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _JQ_ENVIRONMENT = re.compile(r"(?:(?<![\w.$])env\b(?!\s*:)|(?<![\w.])ENV\b)(?:\.([A-Za-z_]\w*))?")
+_JQ_COUNT = re.compile(r"([\w.\[\] ]*\|)* *length *")
 _JQ_MODULE = re.compile(r"(?<![\w.$])(?:import|include|modulemeta)\b(?!\s*:)")
 _YQ_ENVIRONMENT = re.compile(r"(?:str)?env\(\s*(\w+)\s*\)|env\(|envsubst")
 _YQ_LOAD = re.compile(r'(?:load\w{0,12}|str_?load)\s*\(\s*(?:"([^"\\]*)"\s*\))?')
@@ -25,6 +26,8 @@ def jq(call: Call) -> None:
         start = call.value("--args", "--jsonargs")
         if not (start and start.span and file.span and start.span < file.span):
             reading.read(call, file, whole=False)
+    if len(call.args) == len(call.operands) + call.has("-r") + call.has("-s") and _JQ_COUNT.fullmatch(program.text):
+        call.output = Value(NAME + "\n", None, computed(call).taint - {COMPUTED} | {MAY_BE_EMPTY})
     if not files:
         call.emit("read", "text.filter", call.here(), detail="turns its input into output")
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from sayso.effects.call import Call
 from sayso.effects.programs.handlers.patterns import Dialect, Truth, glob_matches
-from sayso.effects.programs.handlers.searching import Search, Shows, patterns_and_files, run_search
+from sayso.effects.programs.handlers.searching import Search, Shows, note_line_numbers, patterns_and_files, run_search
 from sayso.effects.values import HOLE, Value
 
 # Types that hold nothing but files with these endings. Any other type may hold any file.
@@ -61,6 +61,7 @@ def rg(call: Call) -> None:
         partial(_opens, call),
     )
     run_search(call, search)
+    note_line_numbers(call, files)
 
 
 def is_unhidden(call: Call, root: str, names: list[str]) -> bool:

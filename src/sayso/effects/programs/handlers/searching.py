@@ -6,13 +6,17 @@ from functools import partial
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading
+from sayso.effects.programs.handlers.filters import computed
 from sayso.effects.programs.handlers.patterns import Dialect, may_match
-from sayso.effects.values import EMPTY, FOREIGN, HOLE, LOCAL, NAME, SPLITS, UNSEEN, Selection, Value, taint_of
+from sayso.effects.values import COMPUTED, EMPTY, FOREIGN, HOLE, LOCAL, NAME, SPLITS, UNSEEN, Selection, Value, taint_of
 from sayso.effects.world.budget import LookupFailed
 from sayso.model import limits
+
+_KEEP_THE_NUMBER_FIRST = frozenset({"-n", "--line-number", "-e", "-E", "-F", "-P", "-i", "-w", "-x", "-v", "-m", "-a"})
 
 Shows = Literal["lines", "names", "counts", "nothing"]
 # Whether it looks in a file, given the real folder where it started and the names that lead down from there.
@@ -45,6 +49,17 @@ def patterns_and_files(call: Call, patterns: list[Value], *, given: bool) -> tup
     if not given:
         patterns, files = files[:1], files[1:]
     return patterns, [*(value for value in patterns if SPLITS in value.taint and value.found), *files]
+
+
+def note_line_numbers(call: Call, files: Sequence[Value]) -> None:
+    """With `-n` and a single source, each line that it prints starts with a number."""
+    if not call.has("-n", "--line-number") or not call.flags.keys() <= _KEEP_THE_NUMBER_FIRST or len(files) > 1:
+        return
+    if any(SPLITS in value.taint or COMPUTED in value.taint for value in call.args):
+        return
+    paths = [call.path(file) for file in files]
+    if all(path and not call.survey.disk.is_directory(path) for path in paths):
+        call.output = replace(computed(call), lead="number")
 
 
 def run_search(call: Call, search: Search) -> None:

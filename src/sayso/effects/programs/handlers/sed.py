@@ -9,7 +9,7 @@ from sayso.effects.files import reading, writing
 from sayso.effects.programs.handlers.filters import computed, edit_in_place, in_order
 from sayso.effects.programs.handlers.sed_preview import preview
 from sayso.effects.programs.handlers.sed_script import Script, Step, read_script
-from sayso.effects.values import EMPTY, FOREIGN, Value, joined
+from sayso.effects.values import EMPTY, FOREIGN, MAY_BE_EMPTY, Value, joined
 
 _BSD_SUFFIX = re.compile(r"|[.~_][\w.~-]*|bak|orig")
 _EXTENDED = ("-E", "-r", "--regexp-extended")
@@ -41,6 +41,8 @@ def sed(call: Call) -> None:
     change = partial(preview, only, extended=call.has(*_EXTENDED)) if only and not quiet and not script_files else None
     if suffix is not None:
         blanks = quiet or any(script is None or script.blanks for script in found)
+        # A command that has lost its address acts on every line.
+        blanks = blanks or any(MAY_BE_EMPTY in source.taint for source in sources)
         for file in files:
             edit_in_place(call, file, blanks=blanks, suffix=suffix, change=change)
         call.output = computed(call) if reaches else EMPTY

@@ -4,7 +4,19 @@ import re
 
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
-from sayso.effects.values import DECODED, EMPTY, FOREIGN, HOLE, NAME, SPLITS, UNKNOWN, UNSEEN, Value, joined
+from sayso.effects.values import (
+    DECODED,
+    EMPTY,
+    FOREIGN,
+    HOLE,
+    NAME,
+    SPLITS,
+    UNKNOWN,
+    UNSEEN,
+    Value,
+    first_field,
+    joined,
+)
 
 _PAGER_MOVE = re.compile(r"\+\+?(\d*[gGFp%]?|[/?][\w .:=-]*)")
 
@@ -27,6 +39,19 @@ def tee(call: Call) -> None:
     # A second way to standard output prints everything twice.
     if not any(operand.text.startswith(("/dev/stdout", "/dev/fd/1", "/proc/")) for operand in call.operands):
         call.output = _input(call)
+
+
+def cut(call: Call) -> None:
+    is_plain = call.flags.keys() == {"-d", "-f"} and len(call.values("-d", "-f")) == 2 and not call.operands
+    if is_plain and call.flags["-f"][0].text == "1":
+        call.output = first_field(call.stdin, call.flags["-d"][0].text)
+
+
+def tr(call: Call) -> None:
+    """BSD's `wc` pads its count, and so people take the blanks out."""
+    strips = call.flags.keys() == {"-d"} and [value.text for value in call.operands] in ([" "], ["[:space:]"])
+    if strips and call.stdin.text == NAME + "\n":
+        call.output = call.stdin
 
 
 def sponge(call: Call) -> None:

@@ -7,17 +7,39 @@ from sayso.effects.call import Call
 from sayso.effects.files import reading
 from sayso.effects.programs.handlers.git import state
 from sayso.effects.programs.handlers.git.listings import listing
-from sayso.effects.values import COMPUTED, HOLE, LOCAL, NAME, Value, secret
+from sayso.effects.values import COMPUTED, HOLE, LOCAL, NAME, UNSEEN, Value, secret
 from sayso.effects.world.places import within
 
 _FROM_HERE = frozenset({LOCAL})
 _ONE_NAME = Value(NAME + "\n", None, _FROM_HERE)
+_HASHES = Value(HOLE, None, _FROM_HERE)
 _SHOWS_PATCH = ("-p", "-u", "--patch", "-L", "-U", "--unified", "--cc", "-c", "--word-diff", "--patch-with-stat")
 _SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "--no-patch", "-s")
 _ONLY_NAMES = ("-l", "-L", "-c", "-q", "--name-only", "--files-with-matches", "--count", "--quiet")
 _PLAIN_LISTING = frozenset(
     {"-z", "-c", "--cached", "-m", "--modified", "-d", "--deleted", "-o", "--others", "-i", "--ignored"}
     | {"--exclude-standard", "--exclude", "-x", "--directory", "--error-unmatch"}
+)
+_PICKS_COMMITS = frozenset(
+    {"-n", "--max-count", "--skip", "--grep", "--author", "--committer", "--since", "--until", "--after", "--before"}
+    | {"--all", "--branches", "--tags", "--remotes", "--not", "--reverse", "--merges", "--no-merges", "--first-parent"}
+    | {
+        "-S",
+        "-G",
+        "-i",
+        "--diff-filter",
+        "--follow",
+        "--ancestry-path",
+        "--topo-order",
+        "--date-order",
+        "--max-parents",
+    }
+    | {"--format", "--pretty", "--oneline"}
+)
+# After the hash, only fields that cannot hold a line break.
+_HASH_FIRST = re.compile(r"(?:t?format:)?%[Hh]( (?:%[sHhd]|%[ac][nersiI]|[\w |:-])*)?")
+_PLAIN_SEARCH = frozenset(
+    {"-l", "-z", "-e", "-i", "-w", "-n", "-E", "-F", "-P", "-I", "--name-only", "--files-with-matches"}
 )
 _PLAIN_DIFF = frozenset({"--name-only", "-z", "--cached", "--staged", "--diff-filter", "--relative", "--no-renames"})
 
@@ -39,8 +61,13 @@ def history(call: Call) -> None:
         if call.has("--relative") or call.cwd == state.root_of(call):
             paths = [] if call.separator is None else call.operands[call.separator :]
             call.output = listing(call, paths, "tracked" if call.operands[: call.separator] else "changed")
+    elif verb in ("show", "diff-tree") and _names_a_commits_files(call) and call.cwd == state.root_of(call):
+        # A commit may name a file that it took out of git and left on disk.
+        call.output = listing(call, [], "any")
     elif _prints_hashes(call):
         call.output = _ONE_NAME
+    elif verb in ("log", "rev-list") and all(map(_picks_commits, call.flags)):
+        call.output = _commit_lines(call)
 
 
 def contents(call: Call) -> None:
@@ -53,8 +80,9 @@ def contents(call: Call) -> None:
 def grep(call: Call) -> None:
     state.emit_read(call)
     if call.has(*_ONLY_NAMES):
-        if call.flags.keys() <= {"-l", "-z", "-e", "-i", "-w", "-E", "-F", "-I", "--name-only", "--files-with-matches"}:
-            call.output = listing(call, [], "tracked")
+        paths = [] if call.separator is None else call.operands[max(call.separator, not call.has("-e")) :]
+        if call.flags.keys() <= _PLAIN_SEARCH and call.has("-l", "--name-only", "--files-with-matches"):
+            call.output = listing(call, paths, "tracked", regular=True)
         return
     given = call.has("-e", "-f")
     patterns, paths = (call.values("-e"), call.operands) if given else (call.operands[:1], call.operands[1:])
@@ -72,7 +100,13 @@ def grep(call: Call) -> None:
 def list_files(call: Call) -> None:
     state.emit_read(call)
     if call.flags.keys() <= _PLAIN_LISTING:
-        call.output = listing(call, call.operands, "any" if call.has("-o", "--others") else "tracked")
+        if not call.has("-o", "--others"):
+            call.output = listing(call, call.operands, "tracked")
+        elif call.has("--exclude-standard") and not call.has("-i", "--ignored", "--directory", "-x", "--exclude"):
+            is_new_work = not call.has("-c", "--cached")
+            call.output = listing(call, call.operands, "unsaved" if is_new_work else "unignored")
+        else:
+            call.output = listing(call, call.operands, "any")
 
 
 def parse_revision(call: Call) -> None:
@@ -90,6 +124,13 @@ def parse_revision(call: Call) -> None:
         path = call.path(call.operands[0])
         call.output = None if ".." in words[0] or (path and call.survey.disk.exists(path)) else _ONE_NAME
     elif flags <= {"--abbrev-ref", "--symbolic-full-name"} and flags:
+        call.output = Value(HOLE, None, _FROM_HERE)
+
+
+def references(call: Call) -> None:
+    """A full reference starts with `refs/` and holds no blank, so it can be no flag."""
+    styles = [style.text for style in call.values("--format")]
+    if len(styles) == 1 and styles[0] in ("%(refname)", "%(objectname)", "%(objectname:short)"):
         call.output = Value(HOLE, None, _FROM_HERE)
 
 
@@ -133,6 +174,32 @@ def _compares_outside(call: Call) -> bool:
     root = state.root_of(call)
     paths = [call.path(value) for value in call.operands]
     return len(paths) == 2 and any(path and not (root and within(path, root)) for path in paths)
+
+
+def _names_a_commits_files(call: Call) -> bool:
+    styles = [style.text for style in call.values("--format", "--pretty")]
+    is_bare = styles in ([""], ["format:"]) if call.command == ("show",) else call.has("--no-commit-id")
+    is_plain = call.flags.keys() <= _PLAIN_DIFF | {"--format", "--pretty", "--no-commit-id", "-r"}
+    is_head = all(re.fullmatch(r"HEAD[~^\d]*", value.text) for value in call.operands)
+    descends = call.command == ("show",) or (call.has("-r") and not styles)
+    return call.has("--name-only") and is_bare and is_plain and is_head and descends
+
+
+def _picks_commits(flag: str) -> bool:
+    return flag in _PICKS_COMMITS or flag[1:].isdecimal()
+
+
+def _commit_lines(call: Call) -> Value | None:
+    """There may be none, so a hash from here is never taken for a word that is there."""
+    styles = call.values("--format", "--pretty")
+    if not styles and call.has("--oneline"):
+        return Value(HOLE, None, UNSEEN, lead="hash")
+    if call.command == ("rev-list",):
+        return None if styles else _HASHES
+    match = _HASH_FIRST.fullmatch(styles[0].text) if len(styles) == 1 and not call.has("--oneline") else None
+    if match is None:
+        return None
+    return Value(HOLE, None, UNSEEN, lead="hash") if match[1] else _HASHES
 
 
 def _prints_hashes(call: Call) -> bool:
