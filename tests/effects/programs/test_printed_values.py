@@ -21,6 +21,7 @@ WORD = "w=$(head -1 README.md); "
         "git show $(git log --format='%h %s' | head -1 | awk '{print $1}')",
         "git for-each-ref --format='%(refname)' refs/heads | while read r; do git log -1 $r; done",
         "c=$(git rev-parse HEAD); git show ${c:0:7}",
+        "git reflog -10 --date=iso",
         "git show --name-only --format= HEAD | grep '\\.py$' | xargs cat",
         "git ls-files -o | grep '\\.md$' | xargs cat",
         "git ls-files -o --exclude-standard | xargs cat",
