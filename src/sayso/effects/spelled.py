@@ -30,6 +30,7 @@ _RUNS_WORDS = re.compile(
     r"\b(?:exec\.Command\(|spawnSync\(|execFileSync\(|Command::new\(|ProcessBuilder\(|commandLine[( ]"
     r"|program\s*=\s*\[)([^;\n]{0,500})"
 )
+_FORK_BOMB = re.compile(r"\bfork(\(\))? while (fork|1|true)\b|\b(loop|while ?\(1\)) ?\{ ?fork(\(\))?;? ?\}")
 _CMAKE_COMMAND = re.compile(r"\b(?:COMMAND\s+|(?i:file)\s*\(\s*(REMOVE)(?:_RECURSE)?\s+)([^()\n]{1,500})")
 _CMAKE_KEYWORD = re.compile(r"\s(?:WORKING_DIRECTORY|DEPENDS|COMMENT|VERBATIM|(?:OUTPUT|RESULT|ERROR)_\w+)\b.*")
 
@@ -47,6 +48,10 @@ def search(call: Call, code: str, path: str = "", arguments: Sequence[Value] = (
         for match in _DELETES_AN_ARGUMENT.finditer(code):
             place = int(match[1]) - 2 if match[1] else int(match[2])
             deleting.delete(call, list(arguments[place : place + 1]), recursive=True)
+        if _FORK_BOMB.search(code):
+            call.emit(
+                "execute", "process.fork-bomb", "system", "irreversible", detail="starts copies of itself forever"
+            )
         for match in _RUNS_A_LINE.finditer(code):
             call.run_shell(Value("".join(filter(None, match.groups()))))
         for match in _RUNS_WORDS.finditer(code):

@@ -78,9 +78,9 @@ def run_sql(call: Call, text: Value, dialect: str | None = None, scope: Scope | 
         run_script(Database(call, dialect, scope or network.remote_scope(call), script, scope == "temp"))
 
 
-def run_sql_file(call: Call, file: Value) -> None:
+def run_sql_file(call: Call, file: Value, dialect: str | None = None) -> None:
     for text in texts_in(call, file):
-        run_sql(call, text)
+        run_sql(call, text, dialect)
 
 
 def run_script(database: Database, command: str | None = None, on_command: OnCommand | None = None) -> None:

@@ -7,7 +7,6 @@ from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
 from sayso.effects.logins import connect
 from sayso.effects.programs.handlers.databases.connecting import (
-    connect,
     include,
     run_on_server,
     scripts_of,
