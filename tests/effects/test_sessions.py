@@ -72,6 +72,11 @@ def test_a_script_that_the_session_wrote_is_read_strictly_even_once_committed(ow
     assert own_world.core.check(own_world.action("./ours.sh", "session")).verdict == "ask"
 
 
+@pytest.mark.parametrize(("reading", "verdict"), [("cat notes.md", "allow"), ("cat notes.md | grep x", "ask")])
+def test_only_a_whole_reading_lets_a_file_be_replaced(world, reading, verdict):
+    world.expect(verdict, reading, "echo new > notes.md")
+
+
 def test_a_loss_is_counted_and_named(own_world):
     own_world.commit({f"runs/{number}.txt": "kept\n" for number in range(10)})
     own_world.write({f"runs/new-{number}.txt": "new\n" for number in range(4)})

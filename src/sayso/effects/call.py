@@ -17,6 +17,8 @@ class Shell(Protocol):
     """The way back into the shell, for programs that run commands."""
 
     source: str
+    # How many pipelines and background jobs the command in hand is part of.
+    forks: int
 
     def run_command(self, call: "Call") -> None: ...
 

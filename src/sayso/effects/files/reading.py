@@ -54,7 +54,8 @@ def read(call: Call, value: Value, *, whole: bool = True) -> Value:
             taint |= _expose(call, path, value)
         else:
             call.emit("read", "file.read", survey.places.scope(path), target=path, at=value)
-        if whole:
+        # In a pipeline, a later stage may drop any of it.
+        if whole and not call.shell.forks:
             survey.memory.note("seen", path)
     return _consume(call, Value(HOLE, value.span, taint, file=paths[0] if len(paths) == 1 else None))
 
