@@ -132,3 +132,13 @@ def test_what_is_not_a_readable_file_is_an_error(project, tmp_path, make, words)
     make(project)
     with pytest.raises(PolicyError, match=words):
         source.current(str(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["policy.toml", "policy.json"])
+def test_a_policy_is_found_in_a_home_that_was_absent(sayso_home, name):
+    source = PolicySource()
+    assert source.current(None).threshold == 50
+    sayso_home.mkdir()
+    assert source.current(None).threshold == 50
+    (sayso_home / name).write_text('{"threshold": 40}' if name.endswith("json") else "threshold = 40")
+    assert source.current(None).threshold == 40

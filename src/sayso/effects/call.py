@@ -64,12 +64,20 @@ class Call(Struct):
         return not self.flags.keys().isdisjoint(flags)
 
     def values(self, *flags: str) -> list[Value]:
-        return [value for flag in flags for value in self.flags.get(flag, ())]
+        values: list[Value] = []
+        for flag in flags if self.flags else ():
+            if flag in self.flags:
+                values += self.flags[flag]
+        return values
 
     def value(self, *flags: str) -> Value | None:
         """The value that comes last on the line."""
+        if self.flags.keys().isdisjoint(flags):
+            return None
         values = self.values(*flags)
-        return max(reversed(values), key=lambda value: value.span or (0, 0)) if values else None
+        if len(values) == 1:
+            return values[0]
+        return max(reversed(values), key=lambda value: value.span or (0, 0), default=None)
 
     def variable(self, name: str) -> Value | None:
         """A variable that the line sets, or one of the few that are observed in the agent's environment."""

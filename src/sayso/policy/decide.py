@@ -7,6 +7,9 @@ from sayso.policy.compiled import Policy
 
 def decide(policy: Policy, effects: tuple[Effect, ...], lapsed: frozenset[str] = frozenset()) -> Decision:
     """A pure function. `lapsed` names the allows that have expired or are used up, which count for nothing."""
+    if len(effects) == 1:
+        only = policy.rule_on(effects[0], lapsed)
+        return Decision(only.verdict, only.score, only.reasons, effects, (only,), policy.digest)
     rulings: list[Ruling] = []
     highest = strictest = _NOTHING
     for effect in effects:

@@ -81,7 +81,14 @@ class PolicySource:
             if len(self._by_content) >= _WORKSPACES:
                 self._by_content.clear()
             self._by_content[content] = policy
-        return _Loaded(policy, snapshots)
+        return _Loaded(policy, self._watched(users) + snapshots[len(users) :])
+
+    def _watched(self, users: list[Snapshot]) -> tuple[Snapshot, ...]:
+        """While Sayso's home is absent, so are both of the user's files, and one look tells."""
+        home = Snapshot(self.home)
+        if len(users) > 1 and all(user.content is None for user in users) and home.is_current():
+            return (home,)
+        return tuple(users)
 
     def _build(self, user: Layer | None, project: Snapshot | None, pin: Snapshot | None) -> Policy:
         if project is None or project.content is None or (user and _same_file(user.path, project.path)):

@@ -126,13 +126,11 @@ class Flow(ABC):
 
     def _one(self, node: syntax.Command, state: State) -> Outcome:
         self.survey.step()
+        if isinstance(node, syntax.Simple):
+            outcome = self.simple(node, state)
+            return (outcome[0], []) if "errexit" in state.options and not self.tested else outcome
         same = [state]
         match node:
-            case syntax.Simple():
-                passed, failed = self.simple(node, state)
-                if failed and "errexit" in state.options and not self.tested:
-                    return passed, []
-                return passed, failed
             case syntax.Pipeline():
                 return self._pipeline(node, state)
             case syntax.AndOr():

@@ -59,6 +59,10 @@ class Walker(Flow):
             report_secrets(self.site(State(HOLE, HOLE), span), output, "secret.print", "prints")
 
     def run_command(self, call: Call) -> None:
+        name = call.program.text
+        if name not in BUILTINS and name not in _CONTROL and name not in NAME_THEIR_ARGUMENTS:
+            self._run_nested_program(call)
+            return
         inner = self._nested(call, self.source)
         expander = Expander(inner, started_with(call.cwd, call.variables))
         call.shell = inner
@@ -66,6 +70,22 @@ class Walker(Flow):
         inner.sink, inner.sink_certainty = printed, self.survey.uncertain
         inner._invoke(call, expander)
         call.output = joined(printed)
+
+    def _run_nested_program(self, call: Call) -> None:
+        """A program touches no shell's state, so it needs no shell of its own."""
+        self._check_nesting()
+        self._depth += 1
+        try:
+            run_program(call)
+        finally:
+            self._depth -= 1
+        self._drain(call.stdin)
+        if call.output is None or not call.output.text:
+            call.output = EMPTY
+
+    def _drain(self, stdin: Value) -> None:
+        if stdin.text.strip(HOLE + "\n"):
+            self.survey.drained[id(stdin)] = stdin
 
     def run_text(self, call: Call, text: Value, arguments: Sequence[Value] | None, name: Value) -> Value:
         if not self._is_readable(call, text):
@@ -179,8 +199,8 @@ class Walker(Flow):
         else:
             outcome = None
             run_program(call)
-        if call.stdin.text != HOLE and (name == "read" or name not in BUILTINS) and call.stdin.text.strip(HOLE + "\n"):
-            self.survey.drained[id(call.stdin)] = call.stdin
+        if call.stdin.text != HOLE and (name == "read" or name not in BUILTINS):
+            self._drain(call.stdin)
         if call.output is not None and call.output is not EMPTY:
             self.print(call.output, call.span)
         same = [expander.state]
@@ -279,10 +299,13 @@ class Walker(Flow):
     def _left(states: list[State], caller: State) -> list[State]:
         return merged([state.returned_to(caller) for state in states])
 
-    def _nested(self, call: Call, source: str) -> "Walker":
+    def _check_nesting(self) -> None:
         if self._depth >= limits.NESTING:
             raise LimitExceeded(f"commands start each other more than {limits.NESTING} deep")
         self.survey.step()
+
+    def _nested(self, call: Call, source: str) -> "Walker":
+        self._check_nesting()
         return Walker(self.survey, source, call.stdin, self._depth + 1)
 
     def _follow(self, text: str, state: State, span: Span | None) -> Outcome:

@@ -9,7 +9,7 @@ from sayso.effects.call import Call
 from sayso.effects.files import host_settings
 from sayso.effects.survey import Survey
 from sayso.effects.values import Value
-from sayso.effects.world.disk import glob_matches
+from sayso.effects.world.disk import glob_matches, listed
 from sayso.effects.world.places import within
 from sayso.model.effect import Effect
 
@@ -152,7 +152,7 @@ def _hook_files(survey: Survey) -> dict[str, list[str]]:
     """The real path of each file that can hold our hook, with its names. Dotfiles are often links into a project."""
     places, disk = survey.places, survey.disk
     bases = filter(None, (places.home, places.workspace))
-    folders = [(f"{base}/{host}", names) for base in bases for host, names in _HOOK_FILES.items()]
+    folders = [(f"{base}/{host}", _HOOK_FILES[host]) for base in bases for host in _hosts_among(listed(base))]
     if moved := places.machine.environment.get("CLAUDE_CONFIG_DIR"):
         folders.append((moved, _HOOK_FILES[".claude"]))
     files: dict[str, list[str]] = {}
@@ -161,6 +161,13 @@ def _hook_files(survey: Survey) -> dict[str, list[str]]:
             if path := disk.resolve(f"{folder}/{name}", "/"):
                 files.setdefault(path, []).append(f"{folder}/{name}")
     return files
+
+
+@lru_cache(maxsize=16)
+def _hosts_among(names: tuple[str, ...] | None) -> tuple[str, ...]:
+    """The hosts that may have a folder among these names, which macOS would find under any case."""
+    folded = {name.casefold() for name in names} if names is not None else _HOOK_FILES
+    return tuple(host for host in _HOOK_FILES if host in folded)
 
 
 def _switch_off(call: Call, path: str, at: Value) -> None:

@@ -35,7 +35,9 @@ class Arguments:
                 call.separator = len(operands)
                 operands += arguments[self._position :]
                 break
-            if len(text) > 1 and (text[0] == "-" or (text[0] == "+" and self._listed(text))):
+            if text in command.switches:
+                call.flags.setdefault(text, []).append(argument)
+            elif len(text) > 1 and (text[0] == "-" or (text[0] == "+" and self._listed(text))):
                 self._flag(argument)
             elif command.pending and not operands and (child := subcommand(command, text)):
                 if command.text.leading:
@@ -107,8 +109,9 @@ class Arguments:
         while not flag.optional and len(values) < len(flag.roles) and self._position < len(arguments):
             values.append(arguments[self._position])
             self._position += 1
-        if not self.command.pure:
-            self.strays += [value for value in values if SPLITS in value.taint and COMPUTED in value.taint]
+        for value in values:
+            if SPLITS in value.taint and COMPUTED in value.taint and not self.command.pure:
+                self.strays.append(value)
         self.given += zip(flag.roles, values, strict=False)
         self._call.flags.setdefault(name, []).extend(values or [argument])
 

@@ -114,6 +114,9 @@ class Command(Struct):
     text: CommandText
     stops: bool
     pure: bool
+    # Short cuts: the flags that take no value, and those that can trigger a variant.
+    switches: frozenset[str] = frozenset()
+    triggering: frozenset[str] = frozenset()
     children: dict[str, "Command"] = {}
     # Subcommands are compiled when a line first names one, since most lines name few of many.
     pending: dict[str, list[tuple[list[str], "str | CommandText"]]] = {}
@@ -196,6 +199,10 @@ def compile_command(path: tuple[str, ...], text: CommandText, parent: Command | 
     style = text.style or (parent.style if parent else "gnu")
     stops = text.stops or "command" in (plain.operands.roles if plain.operands else ())
     command = Command(path, flags, globs, any_flag, style, scope, dry_run, plain, variants, text, stops, pure)
+    command.switches = frozenset(
+        name for name, flag in flags.items() if not flag.roles and len(name) > 1 and "=" not in name
+    )
+    command.triggering = frozenset(trigger.partition("=")[0] for each in variants for trigger in each.triggers)
     for names, child in text.command.items():
         for name in names.split("|"):
             first, *rest = name.split()

@@ -88,7 +88,7 @@ def run_program(call: Call) -> None:
 
 
 def run_described(call: Call, program: Command) -> None:
-    if program.style == "own" and not program.pending:
+    if not call.args or (program.style == "own" and not program.pending):
         call.operands = list(call.args)
         command, given, strays = program, [], []
         if len(call.args) == 1 and call.args[0].text in ("--help", "--version"):
@@ -103,15 +103,16 @@ def run_described(call: Call, program: Command) -> None:
         what = f"the flag {stray.shown[:80]}" if stray.text[:1] == "-" else "an argument that could be any flag"
         call.unknown(f"{' '.join(command.path)} is given {what}, which Sayso does not know", at=stray)
     assert isinstance(program.text, ProgramText)
-    for name, role in program.text.environment.items():
+    for name, role in program.text.environment.items() if program.text.environment else ():
         if value := call.variable(name):
             apply_role(call, role, [value])
-    for role, value in sorted(given, key=lambda pair: _ROLE_ORDER.get(pair[0], 2)) if given else ():
-        apply_role(call, role, [value])
+    for role, value in sorted(given, key=lambda pair: _ROLE_ORDER.get(pair[0], 2)) if len(given) > 1 else given:
+        if role != "text":
+            apply_role(call, role, [value])
     if program.text.locator:
         load_handler(program.text.locator)(call)
     variants = [command.plain]
-    if command.variants and (call.flags or call.operands):
+    if command.variants and (call.operands or not command.triggering.isdisjoint(call.flags)):
         variants = [variant for variant in command.variants if is_triggered(call, variant.triggers)] or variants
     if command.dry_run and is_triggered(call, command.dry_run, certainly=True):
         scope: Scope = network.remote_scope(call) if command.scope == "remote" else call.here()

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Iterator
 from fnmatch import translate
 from functools import lru_cache
-from time import monotonic
+from time import monotonic, time
 
 from sayso.effects.memory import Memory
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
@@ -19,23 +19,54 @@ _ESCAPED = re.compile(r"\[([*?\[])\]")
 _CHARACTER_CLASS = re.compile(r"\[[^\]]*\[[:=.].*?[:=.]\][^\]]*\]")
 _MOST_LINKS = 40
 _MOST_FOLDERS = 256
+_MOST_NAMES = 1000
+# A change within the same tick of the file system's clock would not show.
+_SETTLED_SECONDS = 2
 # Where these lead depends on which process asks, and the gate is not the one that will.
 _PER_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/task/\d+)?|/dev/fd|/dev/std(in|out|err)")
 
 _real_folders: dict[str, tuple[tuple[int, ...], str]] = {}
+_listings: dict[str, tuple[tuple[int, int, int], tuple[str, ...]]] = {}
+
+
+def listed(folder: str) -> tuple[str, ...] | None:
+    """The names on disk, if they can be read. They are reused while the folder's change time shows no change."""
+    try:
+        status = os.stat(folder)
+        stamp = (status.st_dev, status.st_ino, status.st_ctime_ns)
+        known = _listings.get(folder)
+        if known and known[0] == stamp:
+            return known[1]
+        is_settled = time() - status.st_ctime > _SETTLED_SECONDS
+        names = tuple(os.listdir(folder))
+    except (OSError, ValueError):
+        return None
+    # The kernel's own folders change without a new change time.
+    if is_settled and len(names) <= _MOST_NAMES and not folder.startswith(("/proc", "/sys", "/dev")):
+        if len(_listings) >= _MOST_FOLDERS:
+            _listings.clear()
+        _listings[folder] = stamp, names
+    return names
 
 
 def has_magic(pattern: str) -> bool:
+    if "[" not in pattern:
+        return "*" in pattern or "?" in pattern
     return _MAGIC.search(_ESCAPED.sub("", pattern)) is not None
 
 
 def glob_matches(name: str, pattern: str) -> bool:
-    return _matcher(pattern)(name) is not None
+    return bool(_matcher(pattern)(name))
 
 
 @lru_cache(1024)
-def _matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+def _matcher(pattern: str) -> Callable[[str], object]:
     """Bash's matching of one name, erring towards a match where Python's differs."""
+    start, star, end = pattern.partition("*")
+    if star and "*" not in end and "?" not in pattern and "[" not in pattern:
+        # Most globs have a single star, and compiling one takes longer than all the rest of a check.
+        shortest = len(start) + len(end)
+        return lambda name: name.endswith(end) and name.startswith(start) and len(name) >= shortest
     return re.compile(translate(_CHARACTER_CLASS.sub("?", pattern).replace("[^", "[!"))).match
 
 
@@ -155,10 +186,7 @@ class Disk:
             return HOLE
 
     def names_in(self, folder: str) -> list[str]:
-        try:
-            names = os.listdir(self.source_of(folder))
-        except (OSError, ValueError):
-            names = []
+        names = [*(listed(self.source_of(folder)) or ())]
         memory = self.memory
         pending = [*memory.contents, *memory.links, *memory.copies, *memory.subjects("created")]
         if not pending:

@@ -62,13 +62,19 @@ def is_secret_file(path: str, patterns: tuple[str, ...] = ()) -> bool:
     # No file's name is longer, and the patterns are slow on text that is.
     name = name[-_LONGEST_NAME:]
     lowered = folder[-limits.PATH_BYTES :] + slash + name
-    if (_SECRET_NAME.fullmatch(name) or _SECRET_PLACE.search(lowered)) and not (_NOT_SECRET.search(lowered)):
+    if (_is_secret_name(name) or _SECRET_PLACE.search(lowered)) and not (_NOT_SECRET.search(lowered)):
         return True
     for pattern in patterns:
         whole = pattern if pattern.startswith("/") else "*/" + pattern.removeprefix("~/")
         if fnmatchcase("/" + path.lstrip("/"), whole):
             return True
     return False
+
+
+@lru_cache(_REMEMBERED_NAMES)
+def _is_secret_name(name: str) -> bool:
+    """A file is asked about both as it is spelled and by its real path, and the pattern is slow."""
+    return _SECRET_NAME.fullmatch(name) is not None
 
 
 @lru_cache(_REMEMBERED_NAMES)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.effects.call import Call
@@ -17,7 +18,7 @@ from sayso.effects.programs.handlers.find_expression import (
     WRITES,
     Expression,
     Primary,
-    names_if_narrow,
+    plain_reach,
 )
 from sayso.effects.values import COMPUTED, HOLE, LOCAL, SPLITS, UNSEEN, Selection, Value, taint_of
 
@@ -27,8 +28,26 @@ _PATH_FORMATS = ("%p\\n", "%p\\0", "%p\n")
 _LISTED = frozenset({LOCAL})
 
 
+class _LazyExpression(Struct):
+    """Parsed only once something asks which paths it selects. It holds no call, which would make a reference cycle."""
+
+    primaries: list[Primary]
+    doubtful: bool
+    depth_first: bool
+    _parsed: Expression | None = None
+
+    @property
+    def parsed(self) -> Expression:
+        if self._parsed is None:
+            self._parsed = Expression(self.primaries, doubtful=self.doubtful, depth_first=self.depth_first)
+        return self._parsed
+
+    def admits(self, action: Primary | None, path: str, is_directory: bool, depth: int) -> bool:
+        return self.parsed.reaches(action, path, is_directory, depth)
+
+
 class _Search:
-    """One command line. A plain list of tests is parsed only once something asks which paths it selects."""
+    """One command line."""
 
     __slots__ = ("_expression", "call", "doubtful", "follows_links", "options", "primaries", "roots")
 
@@ -38,33 +57,21 @@ class _Search:
         self.roots: list[Value] = []
         self.primaries: list[Primary] = []
         self.doubtful = self.follows_links = False
-        self._expression: Expression | None = None
         self._read_expression(self._read_roots())
+        self._expression = _LazyExpression(self.primaries, self.doubtful, "d" in self.options)
         self.roots = self.roots or [Value(".", call.span)]
-
-    def expression(self) -> Expression:
-        if self._expression is None:
-            self._expression = Expression(self.primaries, doubtful=self.doubtful, depth_first="d" in self.options)
-        return self._expression
 
     def found(self, action: Primary | None) -> Value:
         """Any path that reaches `action`."""
         taint = taint_of(self.roots) - {SPLITS} | _LISTED
         if any(root.found for root in self.roots):
             return Value(HOLE, None, taint | UNSEEN)
-        names = None if action or self.doubtful else names_if_narrow(self.primaries)
-        everything = False
-        if names is None:
-            names = self.expression().names(action)
-            # -delete leaves a folder that holds anything.
-            deletes = action is not None and action.name == "-delete"
-            everything = self.expression().takes_everything(action, folders_count=not deletes)
+        expression = self._expression
+        reach = None if self.doubtful else plain_reach(self.primaries, action)
+        names, everything = reach or (expression.parsed.names(action), expression.parsed.takes_everything(action))
         roots = tuple([root.text for root in self.roots])
-        selection = Selection(roots, partial(self._admits, action), names, everything, self.follows_links)
+        selection = Selection(roots, partial(expression.admits, action), names, everything, self.follows_links)
         return Value(HOLE, action.word.span if action else None, taint, selection)
-
-    def _admits(self, action: Primary | None, path: str, is_directory: bool, depth: int) -> bool:
-        return self.expression().reaches(action, path, is_directory, depth)
 
     def _read_roots(self) -> int:
         words, position = self.call.args, 0
@@ -127,6 +134,8 @@ class _Search:
             if word.text == ";" or (word.text == "+" and end and words[end - 1].text == "{}"):
                 words = words[:end]
                 break
+        if COMPUTED not in taint_of(words):
+            return words
         # A computed word could be the `;` that ends the command, and make actions of the words after it.
         last_action = max((number for number, word in enumerate(words) if word.text in ACTIONS), default=0)
         for number, word in enumerate(words):
@@ -151,7 +160,7 @@ def find(call: Call) -> None:
     for root in search.roots:
         reading.inspect(call, root)
     actions = [primary for primary in search.primaries if primary.name in ACTIONS]
-    if call.is_last and all(action.name in ("-print", "-print0") for action in actions):
+    if call.is_last and (not actions or all(action.name in ("-print", "-print0") for action in actions)):
         return
     call.output = mixed([_act(search, action) for action in actions]) if actions else search.found(None)
 

@@ -31,7 +31,8 @@ ARITY = {
 _ALWAYS_TRUE = PRINTS | WRITES | {"-true", "-prune", "-maxdepth", "-mindepth", "-xdev", "-mount", "-follow", "-d"}
 _PATH_TESTS = ("-path", "-ipath", "-wholename", "-iwholename")
 _BRANCHING = frozenset({"(", ")", "!", ",", "-not", "-o", "-or"})
-_SELDOM_NARROW = frozenset({"-type", "-maxdepth", "-mindepth"})
+_OPERATORS = _BRANCHING | {"-a", "-and"}
+_DEEPEST = 1 << 30
 _NUMBER = re.compile(r"[0-9]{1,6}")
 
 Operator = Literal["and", "or", "not", "list"]
@@ -39,6 +40,8 @@ _SEPARATORS: dict[Operator, tuple[str, ...]] = {"list": (",",), "or": ("-o", "-o
 _ENDS_A_TERM = (",", "-o", "-or", ")", "")
 # A path as it is printed, whether it is a folder, and its depth. Without the first, names are taken to fit.
 Entry = tuple[str | None, bool, int]
+_ANY_FILE: Entry = (None, False, 1)
+_ANY_FOLDER: Entry = (None, True, 1)
 
 
 class Primary(Struct, eq=False):
@@ -65,11 +68,16 @@ class Expression:
     def __init__(self, primaries: list[Primary], *, doubtful: bool, depth_first: bool) -> None:
         names = {primary.name for primary in primaries}
         self._pending = [] if doubtful else primaries[::-1]
-        self._prunes = [primary for primary in primaries if primary.name == "-prune"]
-        if depth_first or not names.isdisjoint(("-depth", "-d", "-delete")):
-            self._prunes = []
-        self._depths = range(self._limit("-mindepth", 0), self._limit("-maxdepth", 1 << 30) + 1)
+        self._prunes: list[Primary] = []
+        if "-prune" in names and not depth_first and names.isdisjoint(("-depth", "-d", "-delete")):
+            self._prunes = [primary for primary in primaries if primary.name == "-prune"]
+        self._depths = range(_DEEPEST + 1)
+        if "-mindepth" in names or "-maxdepth" in names:
+            self._depths = range(self._limit("-mindepth", 0), self._limit("-maxdepth", _DEEPEST) + 1)
         self._tree: Node | None
+        if not doubtful and names.isdisjoint(_OPERATORS):
+            self._tree = Group("and", [*primaries])
+            return
         try:
             self._tree = self._sequence("list", 0) if self._pending else Group("and", [])
         except _MalformedError:
@@ -90,12 +98,12 @@ class Expression:
                 return False
         return True
 
-    def takes_everything(self, action: Primary | None, *, folders_count: bool) -> bool:
+    def takes_everything(self, action: Primary | None) -> bool:
         """Whether nothing but type or depth keeps a path from `action`."""
         if self._tree is None:
             return False
         depth = max(self._depths.start, min(1, self._depths.stop - 1))
-        kinds = (False, True) if folders_count else (False,)
+        kinds = (False, True) if counts_folders(action) else (False,)
         return any(self._reach(action, (None, is_directory, depth)) is True for is_directory in kinds)
 
     def names(self, action: Primary | None) -> tuple[str, ...]:
@@ -152,18 +160,25 @@ class Expression:
         return inner
 
 
-def names_if_narrow(primaries: list[Primary]) -> tuple[str, ...] | None:
-    """What `Expression.names` would say, without parsing, if these are tests that must all hold and one narrows."""
+def plain_reach(primaries: list[Primary], action: Primary | None) -> tuple[tuple[str, ...], bool] | None:
+    """What `Expression.names` and `takes_everything` would say, without parsing, if there are no operators."""
     names: tuple[str, ...] = ()
-    narrow = False
+    files = folders = before_action = True
     for primary in primaries:
-        name = primary.name
-        if name in _BRANCHING or (not primary.arguments and ARITY[name]):
+        if primary.name in _OPERATORS:
             return None
-        if name not in _SELDOM_NARROW and primary.arguments and primary.arguments[0].text.strip("*"):
-            narrow = True
-            names = names or _names_needed(primary)
-    return names if narrow else None
+        before_action = before_action and primary is not action
+        if before_action:
+            files = files and _test(primary, _ANY_FILE) is True
+            folders = folders and _test(primary, _ANY_FOLDER) is True
+            if primary.name == "-name" and not names:
+                names = _names_needed(primary)
+    return names, files or (folders and counts_folders(action))
+
+
+def counts_folders(action: Primary | None) -> bool:
+    """-delete leaves a folder that holds anything."""
+    return action is None or action.name != "-delete"
 
 
 def _both(one: Truth, other: Truth) -> Truth:
