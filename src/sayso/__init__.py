@@ -7,12 +7,44 @@ if TYPE_CHECKING:
     from sayso.gate.facade import Gate
     from sayso.model.action import Action
     from sayso.model.decision import Decision
-    from sayso.model.errors import SaysoError
+    from sayso.model.errors import (
+        Denied,
+        Drift,
+        InvalidPayload,
+        KeyConflict,
+        NotApproved,
+        OutcomeUnknown,
+        SaysoError,
+        Stale,
+        ToolFailed,
+    )
+    from sayso.model.request import Outcome, Request
 
-__all__ = ["Action", "Decision", "Gate", "SaysoError"]
+__all__ = [
+    "Action",
+    "Decision",
+    "Denied",
+    "Drift",
+    "Gate",
+    "InvalidPayload",
+    "KeyConflict",
+    "NotApproved",
+    "Outcome",
+    "OutcomeUnknown",
+    "Request",
+    "SaysoError",
+    "Stale",
+    "ToolFailed",
+]
 
 # Imported on first use, so that the hook pays only for what it needs.
-_MODULES = {"Action": "model.action", "Decision": "model.decision", "Gate": "gate.facade"}
+_MODULES = {
+    "Action": "model.action",
+    "Decision": "model.decision",
+    "Gate": "gate.facade",
+    "Outcome": "model.request",
+    "Request": "model.request",
+}
 
 
 def __getattr__(name: str) -> Any:

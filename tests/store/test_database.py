@@ -277,7 +277,16 @@ def test_a_newer_store_is_refused(ledger, path):
 def test_an_older_store_is_migrated_with_its_ledger(ledger, path):
     record(ledger, receipt())
     with ledger.store.write() as tx:
-        for table in ("allowance_uses", "expected_calls", "session_facts", "sessions"):
+        for table in (
+            "allowance_uses",
+            "expected_calls",
+            "session_facts",
+            "sessions",
+            "grants",
+            "permits",
+            "payloads",
+            "requests",
+        ):
             tx.execute(f"DROP TABLE {table}")
         tx.execute("PRAGMA user_version = 1")
     with closing(open_store(path)) as store, store.read() as tx:

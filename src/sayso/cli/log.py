@@ -43,6 +43,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--verdict", type=click.Choice(["allow", "ask", "deny"]), help="Only decisions with this verdict.")
 @click.option("--rule", metavar="NAME", help="Only decisions that give this rule as a reason.")
 @click.option("--session", metavar="ID", help="Only this agent session.")
+@click.option("--request", metavar="ID", help="Only the steps of this request.")
 @click.option("--since", metavar="TIME", callback=_moment, help="From an ISO time, or an age: 30m, 2h, 7d.")
 @click.option("--until", metavar="TIME", callback=_moment, help="Before an ISO time or an age.")
 @click.option("--before", metavar="INDEX", type=_INDEX, help="Only entries older than this one: the next page.")

@@ -1,5 +1,6 @@
 """Ledger entries as text for people. Everything recorded passes through `visible`."""
 
+import json
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from datetime import datetime
 import click
 
 from sayso.ledger import entries
-from sayso.ledger.entries import Ran, Receipt
+from sayso.ledger.entries import Granted, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
@@ -34,6 +35,11 @@ def line(index: int, body: bytes) -> str:
         case Ran() as ran:
             word, text = "ran" if ran.succeeded else "failed", ran.summary
             note = "  [no decision recorded]" if ran.receipt is None else f"  [after {ran.receipt}]"
+        case Step() as step:
+            word, text = "step", f"request {step.request} {_event(step)}"
+            note = f"  [after {step.receipt}]"
+        case Granted() as granted:
+            word, text = "grant", f"{granted.allow.get('name')} {granted.event} by {granted.by}"
         case None:
             word, text = header.type, body.decode(errors="replace")
     start, word, text, note = (
@@ -57,6 +63,11 @@ def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
             fields.append(("Then", "\n".join(_sequel(receipt, later) for later in then) or "no run was reported"))
         case Ran() as ran:
             fields += _ran_fields(ran)
+        case Step() as step:
+            fields += _step_fields(step)
+        case Granted() as granted:
+            fields += [("Time", _local(granted.time)), ("Grant", f"{granted.event} by {granted.by}")]
+            fields += [("Allow", json.dumps(granted.allow)), ("Session", granted.session)]
         case None:
             fields.append(("Content", shown.body.decode(errors="replace")))
     checkpoint = shown.head.checkpoint
@@ -87,6 +98,22 @@ def _ran_fields(ran: Ran) -> Iterator[_Field]:
     yield "Decision", "none recorded" if ran.receipt is None else f"entry {ran.receipt}"
 
 
+def _step_fields(step: Step) -> Iterator[_Field]:
+    yield "Time", _local(step.time)
+    yield "Request", f"{step.request} {_event(step)}"
+    yield "Shown", step.digest
+    yield "Digest", step.action
+    yield "Permit", step.permit
+    yield "Session", step.session
+    yield "Decision", f"entry {step.receipt}"
+
+
+def _event(step: Step) -> str:
+    by = f" by {step.by}" if step.by else ""
+    state = f", now {step.state}" if step.state != step.event else ""
+    return f"{step.event}{by}{state}" + (f": {step.note}" if step.note else "")
+
+
 def _action_fields(entry: Receipt | Ran) -> Iterator[_Field]:
     yield "Time", _local(entry.time)
     yield "Action", entry.summary
@@ -107,6 +134,8 @@ def _effect(effect: Effect) -> str:
 
 def _sequel(receipt: Receipt, later: Inclusion) -> str:
     entry = entries.decode(later.body)
+    if isinstance(entry, Step):
+        return visible(f"{_local(entry.time)} {_event(entry)} (entry {later.index})")
     if not isinstance(entry, Ran):
         return f"see entry {later.index}"
     drift = "" if entry.action == receipt.action else f", but not as decided: {visible(entry.summary)}"

@@ -14,6 +14,7 @@ from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Places
 from sayso.model import limits
 from sayso.model.action import Action
+from sayso.model.declaration import Declaration
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import LimitExceeded
@@ -31,7 +32,7 @@ class Reader:
         self._definitions = definitions
         self._catalogue = catalogue
 
-    def effects_of(self, action: Action, cwd: str, disk: Disk) -> tuple[Effect, ...]:
+    def effects_of(self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None) -> tuple[Effect, ...]:
         """`cwd` is a real path. What the action would add to the session's memory is left in `disk.memory`."""
         survey = Survey(disk, self._places, self._definitions, self._catalogue)
         try:
@@ -39,7 +40,7 @@ class Reader:
                 Walker(survey, action.args["command"]).run(State(cwd, action.cwd or cwd))
             else:
                 call = Call(survey, Walker(survey, ""), Value(action.name), (), cwd, {}, UNKNOWN, None, action.name)
-                run_tool(call, action.args)
+                run_tool(call, action.args, declaration)
         except LimitExceeded as error:
             survey.effects.append(_gave_up("limit.exceeded", f"is past a limit: {error}"))
         except RecursionError:

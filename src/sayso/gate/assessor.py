@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from sayso.effects.memory import Memory
 from sayso.effects.programs.catalogue import BadDescription, Catalogue
@@ -13,9 +12,9 @@ from sayso.effects.values import HOLE
 from sayso.effects.world.budget import Budget
 from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Machine, Places
-from sayso.model.action import Action, StrPath
+from sayso.model.action import Action, StrPath, placed
+from sayso.model.declaration import Declaration
 from sayso.model.effect import Effect
-from sayso.model.errors import InvalidInput
 from sayso.model.locations import OBSERVED_VARIABLES
 from sayso.policy.compiled import Policy
 from sayso.policy.source import PolicySource
@@ -29,14 +28,18 @@ class Assessment(Struct, frozen=True):
     action: Action
     policy: Policy
     effects: tuple[Effect, ...]
-    memory: Memory
+    disk: Disk
     began: str
+
+    @property
+    def memory(self) -> Memory:
+        return self.disk.memory
 
 
 class Assessor:
     def __init__(self, policy: StrPath | None, store: str) -> None:
         self._policies = PolicySource(policy)
-        store_files = [store + ending for ending in ("", "-wal", "-shm", "-journal")]
+        store_files = [store + ending for ending in ("", "-wal", "-shm", "-journal", ".running")]
         self._gate_paths = (self._policies.home, *store_files)
         self._machines: dict[tuple[tuple[str, str], ...], Machine] = {}
         self._readers: dict[tuple[Machine, str | None], tuple[Policy, Reader]] = {}
@@ -48,17 +51,18 @@ class Assessor:
         earlier: Memory | None = None,
         began: str | None = None,
         environment: Mapping[str, str] | None = None,
+        declaration: Declaration | None = None,
     ) -> Assessment:
         """`environment` is the agent's, where that is not this process's own."""
         if action.cwd is None:
-            action = replace(action, cwd=_current_directory())
+            action = placed(action)
         assert action.cwd is not None
         machine = self.machine if environment is None else self._machine_for(environment)
         disk = Disk(Memory(earlier=earlier), Budget())
         cwd = disk.real_folder(action.cwd) or HOLE
         began = began or (os.path.realpath(action.workspace) if action.workspace else cwd)
         policy, reader = self._reader_for(machine, None if began == HOLE else machine.workspace_at(began))
-        return Assessment(action, policy, reader.effects_of(action, cwd, disk), disk.memory, began)
+        return Assessment(action, policy, reader.effects_of(action, cwd, disk, declaration), disk, began)
 
     def policy_at(self, folder: str) -> Policy:
         return self._reader_for(self.machine, self.machine.workspace_at(folder))[0]
@@ -94,10 +98,3 @@ def catalogue_of(policy: Policy) -> Catalogue:
             if name in (layer.document.program if table == "program" else layer.document.tool):
                 raise layer.error(error.keys, str(error)) from error
         raise
-
-
-def _current_directory() -> str:
-    try:
-        return os.getcwd()
-    except OSError as error:
-        raise InvalidInput("the current directory no longer exists; name one with `cwd`") from error

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from sayso.consent import grants
 from sayso.effects.memory import CAUTIONARY, Memory
 from sayso.effects.settling import settled
 from sayso.gate.assessor import Assessment, Assessor
@@ -14,8 +15,10 @@ from sayso.ledger.entries import ran_for, receipt_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, StrPath, digest_of
 from sayso.model.decision import Decision
+from sayso.model.declaration import Declaration
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
+from sayso.policy.source import named
 from sayso.store import allowances, sessions
 from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, open_store, store_exists
 
@@ -31,28 +34,51 @@ class GateCore:
     def __init__(self, policy: StrPath | None = None, store: StrPath | None = None) -> None:
         self._location = location_of(store)
         self.assessor = Assessor(policy, self._location)
+        # How another process would name the same policy, if it is not the user's own.
+        self.explicit_policy = None if policy is None else named(policy)
+        self.presence_folder = os.path.realpath(self._location) + ".running"
         self._opening = threading.Lock()
         self._opened: tuple[Store, Ledger] | None = None
 
-    def check(self, action: Action) -> Decision:
+    def check(self, action: Action, declaration: Declaration | None = None) -> Decision:
         """Decide without recording anything."""
-        return self.decide(self.assessor.assess(action) if action.session is None else self.assess(action))
+        return self.decide(self.assess(action, None, declaration))
 
-    def assess(self, action: Action, environment: Mapping[str, str] | None = None) -> Assessment:
-        """Understand an action in the light of what its session has done."""
-        if action.session is None or not (self._opened or store_exists(self._location)):
-            return self.assessor.assess(action, environment=environment)
+    def assess(
+        self,
+        action: Action,
+        environment: Mapping[str, str] | None = None,
+        declaration: Declaration | None = None,
+        policy: str | None = None,
+    ) -> Assessment:
+        """Understand an action in the light of what its session has done, under `policy` if not the gate's own."""
+        assessor = self.assessor if policy is None else Assessor(policy, self._location)
+        if action.session is None or not self._has_store():
+            return assessor.assess(action, None, None, environment, declaration)
         with self.store.read() as tx:
             began = sessions.workspace_of(tx, LOCAL_TENANT, action.session)
             memory = Memory(sessions.facts(tx, LOCAL_TENANT, action.session))
-        return self.assessor.assess(action, memory, began, environment)
+        return assessor.assess(action, memory, began, environment, declaration)
 
     def decide(self, assessment: Assessment) -> Decision:
+        """The store is asked only if a limit or a grant could change the answer."""
         policy = assessment.policy
-        if not (policy.limits and (self._opened or store_exists(self._location))):
-            return decide(policy, assessment.effects, policy.expired(time.time()))
+        decision = decide(policy, assessment.effects, policy.expired(time.time()))
+        if not ((policy.limits or decision.verdict == "ask") and self._has_store()):
+            return decision
         with self.store.read() as tx:
-            return decide(policy, assessment.effects, _lapsed(tx, policy))
+            return self.decide_in(tx, assessment)[0]
+
+    def decide_in(self, tx: Transaction, assessment: Assessment) -> tuple[Decision, Policy, frozenset[str]]:
+        """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
+        policy = assessment.policy
+        lapsed = _lapsed(tx, policy)
+        decision = decide(policy, assessment.effects, lapsed)
+        if decision.verdict == "ask":
+            granted = policy.granting(grants.in_force(tx, LOCAL_TENANT, assessment.action.session))
+            if (with_grants := decide(granted, assessment.effects, lapsed)).verdict == "allow":
+                return with_grants, granted, lapsed
+        return decision, policy, lapsed
 
     def record(
         self, action: Action, *, host: str, call: str | None, environment: Mapping[str, str] | None = None
@@ -63,9 +89,8 @@ class GateCore:
             return self.record_in(tx, assessment, host=host, call=call)
 
     def record_in(self, tx: Transaction, assessment: Assessment, *, host: str, call: str | None) -> Recorded:
-        action, policy = assessment.action, assessment.policy
-        lapsed = _lapsed(tx, policy)
-        decision = decide(policy, assessment.effects, lapsed)
+        action = assessment.action
+        decision, policy, lapsed = self.decide_in(tx, assessment)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(tx, receipt_for(action, decision, host=host, call=call, lapsed=lapsed))
         if decision.verdict == "allow":
@@ -80,18 +105,23 @@ class GateCore:
         return Recorded(decision, receipt)
 
     def record_run(self, action: Action, *, host: str, call: str | None, succeeded: bool) -> None:
-        """The host has run a call, so what was expected of it becomes the session's memory."""
+        """The host has run a call."""
         with self.store.write() as tx:
-            session, receipt = action.session, None
-            if (
-                session is not None
-                and call is not None
-                and (expected := sessions.take_call(tx, LOCAL_TENANT, session, call))
-            ):
-                receipt, _, news = expected
-                known = sessions.facts(tx, LOCAL_TENANT, session)
-                sessions.remember(tx, LOCAL_TENANT, session, settled(known, news, succeeded=succeeded))
-            self.ledger.append(tx, ran_for(action, host=host, call=call, receipt=receipt, succeeded=succeeded))
+            self.record_run_in(tx, action, host=host, call=call, succeeded=succeeded)
+
+    def record_run_in(self, tx: Transaction, action: Action, *, host: str, call: str | None, succeeded: bool) -> None:
+        receipt = self.settle_in(tx, action.session, call, succeeded=succeeded)
+        self.ledger.append(tx, ran_for(action, host=host, call=call, receipt=receipt, succeeded=succeeded))
+
+    def settle_in(self, tx: Transaction, session: str | None, call: str | None, *, succeeded: bool) -> int | None:
+        """What was expected of a call becomes the session's memory. Returns the call's receipt, if it had one."""
+        expected = None if session is None or call is None else sessions.take_call(tx, LOCAL_TENANT, session, call)
+        if session is None or expected is None:
+            return None
+        receipt, _, news = expected
+        known = sessions.facts(tx, LOCAL_TENANT, session)
+        sessions.remember(tx, LOCAL_TENANT, session, settled(known, news, succeeded=succeeded))
+        return receipt
 
     def policy_at(self, cwd: StrPath) -> Policy:
         return self.assessor.policy_at(os.path.realpath(cwd))
@@ -112,6 +142,9 @@ class GateCore:
             if self._opened:
                 self._opened[0].close()
             self._opened = None
+
+    def _has_store(self) -> bool:
+        return self._opened is not None or store_exists(self._location)
 
     def _open(self) -> tuple[Store, Ledger]:
         with self._opening:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +13,7 @@ from sayso.ledger.scrub import Scrubber, identifier
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, Reason, Verdict
 from sayso.model.effect import Effect
+from sayso.model.request import Request, State
 from sayso.model.version import VERSION
 
 
@@ -53,7 +55,53 @@ class Ran(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="ran"):
     call: str | None = None
 
 
-Entry = Receipt | Ran
+Event = Literal[
+    "submitted",
+    "approved",
+    "edited",
+    "rejected",
+    "cancelled",
+    "expired",
+    "reconsidered",
+    "refused",
+    "started",
+    "finished",
+    "interrupted",
+    "retried",
+    "resolved",
+]
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
+    """Something that happened to a request, and the state that it left it in.
+
+    `digest` is of what a person was shown, and `action` of the payload. Without `by`, it was the gate's own doing.
+    """
+
+    time: datetime
+    request: str
+    event: Event
+    state: State
+    by: str | None = None
+    note: str | None = None
+    digest: str
+    action: str
+    receipt: int
+    permit: str | None = None
+    session: str | None = None
+
+
+class Granted(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="grant"):
+    """An `[[allow]]` that a person gave while approving, or took back."""
+
+    time: datetime
+    event: Literal["given", "revoked"]
+    allow: dict[str, Any]
+    by: str
+    session: str | None = None
+
+
+Entry = Receipt | Ran | Step | Granted
 
 
 class _Fired(Struct, frozen=True):
@@ -70,11 +118,12 @@ class Header(Struct, frozen=True):
     policy: str | None = None
     session: str | None = None
     receipt: int | None = None
+    request: str | None = None
 
     @property
     def terms(self) -> set[str]:
         """What the entry can be found by."""
-        fields = {"verdict": self.verdict, "session": self.session, "receipt": self.receipt}
+        fields = {"verdict": self.verdict, "session": self.session, "receipt": self.receipt, "request": self.request}
         terms = {f"{name}={value}" for name, value in fields.items() if value is not None}
         return terms | {f"rule={reason.rule}" for reason in self.reasons}
 
@@ -123,6 +172,31 @@ def ran_for(action: Action, *, host: str, call: str | None, receipt: int | None,
         host=identifier(host),
         session=_optional_identifier(action.session),
         call=_optional_identifier(call),
+    )
+
+
+def step_for(
+    request: Request, event: Event, receipt: int, *, by: str | None, note: str | None, permit: str | None
+) -> Step:
+    """`request` is as the event left it."""
+    return Step(
+        time=datetime.now(UTC),
+        request=request.id,
+        event=event,
+        state=request.state,
+        by=_optional_identifier(by),
+        note=None if note is None else Scrubber(request.action).text(note),
+        digest=request.digest,
+        action=digest_of(request.action),
+        receipt=receipt,
+        permit=permit,
+        session=_optional_identifier(request.action.session),
+    )
+
+
+def grant_for(event: Literal["given", "revoked"], allow: dict[str, Any], *, session: str | None, by: str) -> Granted:
+    return Granted(
+        time=datetime.now(UTC), event=event, allow=allow, by=identifier(by), session=_optional_identifier(session)
     )
 
 

@@ -18,6 +18,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     rule: str | None = None
     session: str | None = None
     receipt: int | None = None
+    request: str | None = None
     since: datetime | None = None
     until: datetime | None = None
     before: int | None = None
@@ -32,7 +33,13 @@ def _size(tx: Transaction, tenant: str) -> int:
 def newest_first(tx: Transaction, tenant: str, wanted: Filter, limit: int) -> Iterator[tuple[int, bytes]]:
     """The index and stored bytes of up to `limit` matching entries."""
     # The rarest kind of term comes first, and drives the query.
-    fields = {"receipt": wanted.receipt, "session": wanted.session, "rule": wanted.rule, "verdict": wanted.verdict}
+    fields = {
+        "receipt": wanted.receipt,
+        "request": wanted.request,
+        "session": wanted.session,
+        "rule": wanted.rule,
+        "verdict": wanted.verdict,
+    }
     terms = [f"{name}={identifier(str(value))}" for name, value in fields.items() if value is not None]
     if terms:
         source = "ledger_terms AS found CROSS JOIN ledger AS entry"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.model.errors import InvalidInput
 
@@ -61,6 +62,14 @@ def digest_of(action: Action) -> str:
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidInput(f"the arguments of {action.name} are not JSON: {error}") from error
     return "sha256:" + hashlib.sha256(b"sayso/action/v1\n" + payload.encode()).hexdigest()
+
+
+def placed(action: Action) -> Action:
+    """The action with its directory filled in."""
+    try:
+        return action if action.cwd is not None else replace(action, cwd=os.getcwd())
+    except OSError as error:
+        raise InvalidInput("the current directory no longer exists; name one with `cwd`") from error
 
 
 def command_of(action: Action) -> str | None:

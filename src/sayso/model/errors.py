@@ -1,5 +1,10 @@
 """One error family. A message names the cause and, where there is one, the cure."""
 
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sayso.model.request import Request
+
 
 class SaysoError(Exception):
     """Base of every error that Sayso raises on purpose."""
@@ -35,3 +40,78 @@ class LimitExceeded(SaysoError):
     """Input beyond one of the stated limits."""
 
     code = "limit_exceeded"
+
+
+class InvalidPayload(InvalidInput):
+    """Arguments that do not fit their tool. Give the message back to the agent; no person has seen them."""
+
+    code = "invalid_payload"
+
+
+class UnknownRequest(InvalidInput):
+    """No request has this id."""
+
+    code = "unknown_request"
+
+
+class RequestError(SaysoError):
+    """Something that cannot be done to a request. `request` is how it stands now."""
+
+    def __init__(self, message: str, request: "Request") -> None:
+        super().__init__(message)
+        self.request = request
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.request), self.__dict__
+
+
+class Denied(RequestError):
+    """A deny rule fired. No approval lifts it."""
+
+    code = "denied"
+
+
+class NotApproved(RequestError):
+    """It is still pending, or it was rejected, cancelled or left to expire."""
+
+    code = "not_approved"
+
+
+class Stale(RequestError):
+    """The request is no longer as the caller saw it."""
+
+    code = "stale"
+
+
+class Drift(RequestError):
+    """The caller asked for something other than what was approved. `fields` are the ones that differ."""
+
+    code = "drift"
+
+    def __init__(self, message: str, request: "Request", fields: tuple[str, ...] = ()) -> None:
+        super().__init__(message, request)
+        self.fields = fields
+
+
+class KeyConflict(RequestError):
+    """The key already belongs to a request with another payload."""
+
+    code = "key_conflict"
+
+
+class OutcomeUnknown(RequestError):
+    """It started, and nobody knows how it ended. It is not run again unless a person says so, or it is idempotent.
+
+    A tool raises this itself, with no request, when it cannot tell whether it had its effect.
+    """
+
+    code = "outcome_unknown"
+
+    def __init__(self, message: str, request: "Request | None" = None) -> None:
+        super().__init__(message, request)  # type: ignore[arg-type]
+
+
+class ToolFailed(RequestError):
+    """The one run ended without a result."""
+
+    code = "tool_failed"

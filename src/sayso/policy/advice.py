@@ -4,10 +4,13 @@ import hashlib
 import re
 from glob import escape
 
+from msgspec import to_builtins
+
 from sayso.model.decision import Decision, Ruling
 from sayso.model.effect import Effect
+from sayso.model.errors import InvalidInput
 from sayso.model.locations import PROJECT_POLICY
-from sayso.policy.document import RENAMED
+from sayso.policy.document import RENAMED, Allow, When
 from sayso.policy.layer import preset_chain
 
 _MOST_ENTRIES = 3
@@ -23,25 +26,42 @@ def what_would_clear(decision: Decision) -> list[str]:
     if decision.verdict == "deny":
         rules = ", ".join(_quoted(reason.rule) for reason in decision.reasons if reason.code == "DENY_RULE")
         return [f"No approval lifts a deny. Only a person can, by changing {rules} in the policy."]
-    asked = [pair for pair in zip(decision.effects, decision.rulings, strict=True) if pair[1].verdict == "ask"]
-    lines = ["A person can approve it."]
-    if not all(_can_be_named(effect) for effect, _ in asked):
-        return [*lines, "Sayso cannot pin down all that it does, so any [[allow]] for it would cover much more."]
-    if any(re.search(_UNFIT_TO_SAVE, effect.target or "") for effect, _ in asked):
-        return lines
-    accepted = {name for _, ruling in asked for name in _objections(ruling)}
-    if any(name.startswith(RENAMED) for name in accepted):
-        return [*lines, f"No [[allow]] can accept a rule of the project's {PROJECT_POLICY} until you trust that file."]
-    entries = list(dict.fromkeys(_entry(effect, ruling) for effect, ruling in asked))
-    if not 0 < len(entries) <= _MOST_ENTRIES:
-        return lines
+    try:
+        allows = narrowest_allows(decision)
+    except InvalidInput as obstacle:
+        return ["A person can approve it.", str(obstacle)]
+    accepted = {name for allow in allows for name in allow.accepts}
     if accepted <= {rule.name for rule in preset_chain("service")[0].document.rule}:
-        lines.append("To allow it from now on, add this to your policy:")
+        lead = "To allow it from now on, add this to your policy:"
     else:
-        lines.append("To allow it from now on, add this to the policy file (yours or a trusted one) with those rules:")
-    for entry in entries:
-        lines += ["", *entry]
-    return lines
+        lead = "To allow it from now on, add this to the policy file (yours or a trusted one) with those rules:"
+    return ["A person can approve it.", lead, *(line for allow in allows for line in ("", *as_toml(allow)))]
+
+
+def narrowest_allows(decision: Decision) -> list[Allow]:
+    """The entries that would turn this ask into an allow, and little else. Raises, saying why, if there are none."""
+    asked = [pair for pair in zip(decision.effects, decision.rulings, strict=True) if pair[1].verdict == "ask"]
+    if decision.verdict != "ask":
+        raise InvalidInput("Only an ask can be answered in advance.")
+    if not all(_can_be_named(effect) for effect, _ in asked):
+        raise InvalidInput("Sayso cannot pin down all that it does, so any [[allow]] for it would cover much more.")
+    if any(re.search(_UNFIT_TO_SAVE, effect.target or "") for effect, _ in asked):
+        raise InvalidInput("An [[allow]] for it might have to hold a secret.")
+    if any(name.startswith(RENAMED) for _, ruling in asked for name in _objections(ruling)):
+        raise InvalidInput(
+            f"No [[allow]] can accept a rule of the project's {PROJECT_POLICY} until you trust that file."
+        )
+    allows = list(dict.fromkeys(_entry(effect, ruling) for effect, ruling in asked))
+    if len(allows) > _MOST_ENTRIES:
+        raise InvalidInput("It does too many things for a few [[allow]] entries to cover.")
+    return allows
+
+
+def as_toml(allow: Allow) -> list[str]:
+    """The lines of an entry that `narrowest_allows` made."""
+    when = ", ".join(f"{key} = {_quoted(value)}" for key, value in to_builtins(allow.when).items())
+    accepts = [f"accepts = [{', '.join(map(_quoted, allow.accepts))}]"] if allow.accepts else []
+    return ["[[allow]]", f"name = {_quoted(allow.name)}", f"when = {{ {when} }}", *accepts]
 
 
 def _can_be_named(effect: Effect) -> bool:
@@ -51,21 +71,20 @@ def _can_be_named(effect: Effect) -> bool:
     return effect.scope != "unknown" and len(effect.target or "") <= _LONGEST_TARGET
 
 
-def _entry(effect: Effect, ruling: Ruling) -> tuple[str, ...]:
-    fields = {"kind": effect.kind, "operation": _literal(effect.operation), "scope": effect.scope}
-    if effect.target:
-        fields["target"] = _literal(effect.target)
-    if effect.tool and effect.span is None:
-        fields["tool"] = _literal(effect.tool)
-    when = ", ".join(f"{key} = {_quoted(value)}" for key, value in fields.items())
-    accepts = _objections(ruling)
-    body = [f"when = {{ {when} }}"]
-    if accepts:
-        body.append(f"accepts = [{', '.join(map(_quoted, accepts))}]")
-    # The suffix keeps two suggestions for one operation from sharing a name.
-    suffix = hashlib.sha256("".join(body).encode()).hexdigest()[:6]
-    name = "-".join([*re.findall(r"[a-z0-9]+", effect.operation.lower()), suffix])
-    return ("[[allow]]", f'name = "{name}"', *body)
+def _entry(effect: Effect, ruling: Ruling) -> Allow:
+    # With neither a target nor a tool, an operation's name alone would be all that narrows it.
+    tool = effect.tool if effect.span is None or not effect.target else None
+    when = When(
+        kind=effect.kind,
+        operation=_literal(effect.operation),
+        scope=effect.scope,
+        target=_literal(effect.target) if effect.target else None,
+        tool=_literal(tool) if tool else None,
+    )
+    accepts = tuple(_objections(ruling))
+    # The suffix keeps two entries for one operation from sharing a name.
+    suffix = hashlib.sha256(repr((when, accepts)).encode()).hexdigest()[:6]
+    return Allow("-".join([*re.findall(r"[a-z0-9]+", effect.operation.lower()), suffix]), when, accepts)
 
 
 def _objections(ruling: Ruling) -> list[str]:

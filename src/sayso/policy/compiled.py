@@ -8,18 +8,20 @@ from typing import Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.model.decision import STRICTNESS, Reason, ReasonCode, Ruling, Verdict
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import PolicyError
-from sayso.policy.document import NO_AUTHORITY, PERIOD_SECONDS, Example, Merged, Objection, Rule
+from sayso.policy.document import NO_AUTHORITY, PERIOD_SECONDS, Allow, Example, Merged, Objection, Rule
 from sayso.policy.layer import Layer
 from sayso.policy.matching import Matcher, members
 
 _CODES: dict[Objection | None, ReasonCode] = {"deny": "DENY_RULE", "ask": "ASK_RULE", None: "WEIGHT"}
 _UNGRANTED = Reason(NO_AUTHORITY, "NO_AUTHORITY", 0, "No standing [[allow]] covers it")
 _MEMO_ENTRIES = 4096
+_GRANTED_KEPT = 32
 
 
 class Case(Struct, frozen=True):
@@ -72,6 +74,8 @@ class Policy:
         }
         # In a set of entries, the allows come first and the rules after them.
         self._matcher = Matcher([allow.when for allow in self.allows] + [rule.when for rule in self.rules])
+        self._merged = merged
+        self._granted: dict[tuple[Allow, ...], Policy] = {}
         self._rulings: dict[tuple[int, frozenset[str]], Ruling] = {}
 
     @classmethod
@@ -81,6 +85,19 @@ class Policy:
             return cls(msgspec.convert(json.loads(canonical), Merged), canonical=canonical)
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             raise PolicyError(f"the stored policy is damaged, or from a newer Sayso: {error}") from error
+
+    def granting(self, allows: tuple[Allow, ...]) -> "Policy":
+        """This policy with more allows, under a digest of its own. An entry of the same name here stays."""
+        if not allows:
+            return self
+        policy = self._granted.get(allows)
+        if policy is None:
+            entries = {allow.name: allow for allow in (*allows, *self.allows)}
+            merged = replace(self._merged, allow=tuple(entries[name] for name in sorted(entries)))
+            if len(self._granted) >= _GRANTED_KEPT:
+                self._granted.clear()
+            policy = self._granted[allows] = Policy(merged, layers=self.layers)
+        return policy
 
     def expired(self, now: float) -> frozenset[str]:
         """The allows whose `until` has passed at this Unix time."""

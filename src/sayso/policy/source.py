@@ -42,7 +42,7 @@ class PolicySource:
             raise PolicyError("the name of a policy file cannot hold a NUL character")
         else:
             self._required = True
-            self._user_paths = (os.path.abspath(os.path.expanduser(explicit)),)
+            self._user_paths = (named(explicit),)
         self._by_workspace: dict[str | None, _Loaded] = {}
         self._by_content: dict[tuple[tuple[str, bytes], ...], Policy] = {}
 
@@ -106,6 +106,11 @@ class PolicySource:
             cure = "check the path" if "." in name else f"for a preset, {suggestion(name, PRESETS)}"
             raise PolicyError(f"{path}: there is no such policy file; {cure}")
         return layers[0] if layers else None
+
+
+def named(explicit: str | os.PathLike[str]) -> str:
+    """A preset or a file, spelled so that it means the same from any directory."""
+    return os.fspath(explicit) if explicit in PRESETS else os.path.abspath(os.path.expanduser(explicit))
 
 
 def _same_file(one: str, other: str) -> bool:

@@ -61,6 +61,7 @@ def measure(survey: Survey, paths: Iterable[str]) -> dict[str, Loss]:
 def describe(survey: Survey, loss: Loss, verb: str) -> str:
     """Such as "deletes 214 files; 3 are in no commit: data/results.csv, ..."."""
     unsaved = sorted(set(loss.unsaved))
+    survey.disk.at_risk.update(unsaved)
     total = len(unsaved) + len(loss.committed)
     files = f"{verb} {total:,} file{'' if total == 1 else 's'}"
     if unsaved:

@@ -9,9 +9,25 @@ from sayso.effects.programs.dispatch import emit_does
 from sayso.effects.programs.roles import apply_role
 from sayso.effects.tools import handlers
 from sayso.effects.values import HOLE, Value
+from sayso.model.declaration import Declaration
 
 
-def run_tool(call: Call, arguments: dict[str, Any]) -> None:
+def run_tool(call: Call, arguments: dict[str, Any], declaration: Declaration | None) -> None:
+    """A Python tool that declares its effect is not the host's tool of the same name, but a policy may add to it."""
+    if declaration is not None:
+        given = arguments.get(declaration.target) if declaration.target else None
+        target = given if isinstance(given, str | None) else json.dumps(given, default=str)
+        call.emit(
+            declaration.kind,
+            declaration.operation,
+            declaration.scope,
+            declaration.reversibility,
+            sensitivity=declaration.sensitivity,
+            target=target,
+            detail=f"calls {call.name}" + (f" on {target[:200]}" if target else ""),
+        )
+        if call.name not in call.survey.definitions.tools:
+            return
     tool = call.survey.catalogue.tool(call.name)
     if tool is None:
         detail = f"{call.name[:80]} is not a tool that Sayso knows"

@@ -1,5 +1,6 @@
 """The file system as a command would find it: what is there, and what earlier commands will have put there."""
 
+import hashlib
 import os
 import re
 import stat
@@ -9,6 +10,7 @@ from functools import lru_cache
 from time import monotonic, time
 
 from sayso.effects.memory import Memory
+from sayso.effects.settling import stamp_of
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
 from sayso.effects.world.budget import Budget, LookupFailed
 from sayso.effects.world.places import within
@@ -73,12 +75,15 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 class Disk:
     """One action's view. Nothing in it outlives that action."""
 
-    __slots__ = ("_modes", "budget", "memory")
+    __slots__ = ("_modes", "_reads", "at_risk", "budget", "memory")
 
     def __init__(self, memory: Memory, budget: Budget) -> None:
         self.memory = memory
         self.budget = budget
         self._modes: dict[str, int] = {}
+        self._reads: dict[str, bytes] = {}
+        # The files in no commit that the action would destroy.
+        self.at_risk: set[str] = set()
 
     def mode(self, path: str) -> int:
         """The `st_mode` of what is really on disk at a real path, or 0."""
@@ -292,6 +297,13 @@ class Disk:
                 versions.append(version)
         return versions
 
+    def digest_of_reads(self) -> str:
+        """Covers every script, recipe and manifest that was looked through."""
+        digest = hashlib.sha256()
+        for path, raw in sorted(self._reads.items()):
+            digest.update(hashlib.sha256(os.fsencode(path)).digest() + hashlib.sha256(raw).digest())
+        return "sha256:" + digest.hexdigest()
+
     def read(self, path: str) -> Value | None:
         """What is on disk now. A file that is binary, huge or not a plain file holds unknown text."""
         mode = self.mode(path)
@@ -303,6 +315,7 @@ class Disk:
                     raw = file.read(limits.COMMAND_BYTES + 1)
             except OSError:
                 raw = b"\0"
+            self._reads[path] = raw if len(raw) <= limits.COMMAND_BYTES else str(stamp_of(path)).encode()
             if len(raw) <= limits.COMMAND_BYTES and b"\0" not in raw:
                 return Value(raw.decode(errors="replace"))
         return Value(HOLE, None, UNSEEN)

@@ -1,0 +1,339 @@
+"""The life of a request up to its run. Every change of state goes through `Docket.move`, with its ledger entry."""
+
+import secrets
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Protocol
+
+from msgspec.structs import replace
+
+from sayso.consent import permits, records
+from sayso.consent.comparing import differing_fields, shown_digest
+from sayso.consent.payloads import checked
+from sayso.consent.records import Finding, Record, Terms
+from sayso.ledger.entries import Event, step_for
+from sayso.ledger.log import Ledger
+from sayso.model.action import Action, digest_of
+from sayso.model.decision import Decision
+from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, RequestError, Stale
+from sayso.model.request import Request, State
+from sayso.store.seam import Transaction
+
+POLL_SECONDS = 0.02
+# A permit always expires, even for a request that would have waited for ever.
+_LONGEST_PERMIT = timedelta(days=30)
+_STATE_FOR: dict[str, State] = {"allow": "approved", "ask": "pending", "deny": "denied"}
+
+# Fills in the fields that a tool derives. Only the process that has the tool can.
+Complete = Callable[[Action], Action]
+
+
+class Examination(Protocol):
+    """An action that has been understood, which is too slow to do inside a transaction."""
+
+    @property
+    def action(self) -> Action: ...
+
+    @property
+    def finding(self) -> Finding: ...
+
+    def decide(self, tx: Transaction) -> Decision: ...
+
+    def record(self, tx: Transaction, call: str) -> tuple[Decision, int]:
+        """Decide, and write the receipt."""
+
+
+# The flag says that a reviewer is asking, who may not have the requester's policy as their own.
+Examine = Callable[[Action, Terms, bool], Examination]
+
+
+class Docket:
+    """One tenant's requests. `by` is always the identity that the way in has established, never a caller's claim."""
+
+    def __init__(self, ledger: Ledger, examine: Examine) -> None:
+        self.ledger = ledger
+        self.store = ledger.store
+        self.tenant = ledger.tenant
+        self.examine = examine
+
+    def submit(
+        self,
+        action: Action,
+        terms: Terms,
+        *,
+        key: str | None = None,
+        resumable: bool = False,
+        complete: Complete | None = None,
+    ) -> Record:
+        """Validate, decide and store. Without a key, a `resumable` call rejoins the request that it left open."""
+        if not terms.requester:
+            raise InvalidInput("a request needs the identity of whoever makes it")
+        if key is not None and not (isinstance(key, str) and key):
+            raise InvalidInput("a key must be a non-empty string")
+        action = checked(action, terms.contract)
+        handle = _handle(action, terms) if resumable and key is None else None
+        with self.store.read() as tx:
+            earlier = self._earlier(tx, key, handle)
+        if earlier is None:
+            examination = self.examine(complete(action) if complete else action, terms, False)
+            with self.store.write() as tx:
+                earlier = self._earlier(tx, key, handle)
+                if earlier is None:
+                    return self._open(tx, examination, terms, digest_of(action), key, handle)
+        record = self.current(earlier)
+        request = record.request
+        same = digest_of(action) == record.submitted or not differing_fields(
+            request.action, action, terms.contract.derived
+        )
+        if not same or record.terms.requester != terms.requester:
+            raise KeyConflict(f"the key {key!r} already names request {request.id}, with another payload", request)
+        return record
+
+    def current(self, request_id: str) -> Record:
+        """A request as it stands. One whose time has run out is closed on the way."""
+        with self.store.read() as tx:
+            record = records.load(tx, self.tenant, request_id)
+        if not _is_overdue(record.request):
+            return record
+        with self.store.write() as tx:
+            return self.load(tx, request_id)
+
+    def load(self, tx: Transaction, request_id: str) -> Record:
+        """`current`, inside a write."""
+        record = records.load(tx, self.tenant, request_id)
+        if not _is_overdue(record.request):
+            return record
+        reason = "nobody answered in time" if record.request.state == "pending" else "it was not run in time"
+        return self.move(tx, record, "expired", "expired", reason=reason)
+
+    def in_states(self, *states: State) -> list[Record]:
+        with self.store.read() as tx:
+            ids = records.ids_in(tx, self.tenant, *states)
+        return [record for record in map(self.current, ids) if record.request.state in states]
+
+    def is_waiting(self, request_id: str) -> bool:
+        """Cheap enough to ask many times a second."""
+        with self.store.read() as tx:
+            state, expires = records.standing(tx, self.tenant, request_id) or (None, None)
+        return state == "pending" and (expires is None or expires > time.time())
+
+    def wait(self, request_id: str, timeout: float | None, gave_up: Callable[[], bool] | None = None) -> Record:
+        """The request once it is no longer pending, or as it stands when the caller stops waiting."""
+        self.current(request_id)
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while self.is_waiting(request_id) and not (gave_up and gave_up()):
+            if deadline is not None and time.monotonic() >= deadline:
+                break
+            time.sleep(POLL_SECONDS)
+        return self.current(request_id)
+
+    def approve(
+        self, request_id: str, digest: str, *, by: str, also: Callable[[Transaction, Record], None] | None = None
+    ) -> Record:
+        """`digest` is that of what the person saw. `also` joins the same transaction."""
+        self.current(request_id)
+        with self.store.write() as tx:
+            record = self.load(tx, request_id)
+            request = record.request
+            check_reviewer(record, by)
+            if request.state in ("denied", "rejected", "expired", "cancelled"):
+                raise refusal(request)
+            if digest != request.digest:
+                raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
+            if request.state == "pending":
+                record = self.permit(tx, record, "approved", by)
+            if also:
+                also(tx, record)
+            return record
+
+    def reject(self, request_id: str, reason: str | None, *, by: str) -> Record:
+        """An approval can be taken back until the run starts."""
+        return self._close(request_id, "rejected", reason, by)
+
+    def cancel(self, request_id: str, reason: str | None, *, by: str) -> Record:
+        return self._close(request_id, "cancelled", reason, by)
+
+    def edit(
+        self,
+        request_id: str,
+        args: dict[str, Any],
+        *,
+        by: str,
+        digest: str | None = None,
+        complete: Complete | None = None,
+    ) -> Record:
+        """Replace the whole payload. Whatever the policy says of the new one, short of deny, a person sees it first."""
+        before = self.current(request_id)
+        _check_editable(before, by, digest)
+        action = checked(replace(before.request.action, args=args), before.terms.contract)
+        examination = self.examine(complete(action) if complete else action, before.terms, True)
+        with self.store.write() as tx:
+            record = self.load(tx, request_id)
+            _check_editable(record, by, digest)
+            original = record.request.original or record.request.action
+            changed = differing_fields(original, examination.action, record.terms.contract.derived)
+            record = self.decide_afresh(tx, _with(record, original=original if changed else None), examination)
+            return self.hold(tx, record, "edited", by=by)
+
+    def set_handle(self, request_id: str, call: Action | None) -> None:
+        """Say which guarded call comes back for this request: none, once its caller has heard how it ended."""
+        with self.store.write() as tx:
+            terms = records.load(tx, self.tenant, request_id).terms
+            handle = _handle(checked(call, terms.contract), terms) if call else None
+            records.set_handle(tx, self.tenant, request_id, handle)
+
+    def decide_afresh(self, tx: Transaction, record: Record, examination: Examination) -> Record:
+        """The record with a new decision and receipt. Its state is still to be moved."""
+        decision, receipt = examination.record(tx, record.terms.call or record.request.id)
+        digest = shown_digest(examination.action, decision, examination.finding)
+        record = _with(record, action=examination.action, decision=decision, digest=digest)
+        return replace(record, finding=examination.finding, receipt=receipt)
+
+    def hold(
+        self, tx: Transaction, record: Record, event: Event, *, by: str | None = None, reason: str | None = None
+    ) -> Record:
+        """Put it before a person, unless a rule denies it. No earlier approval survives."""
+        record = replace(_with(record, expires=_after(record.terms.lifetime)), approver=None)
+        if record.request.decision.verdict == "deny":
+            return self.move(tx, record, "denied", event, by=by, reason=denial(record.request.decision))
+        return self.move(tx, record, "pending", event, by=by, reason=reason)
+
+    def permit(self, tx: Transaction, record: Record, event: Event, approver: str | None) -> Record:
+        """Approve it as it now stands, on a person's word or, with no `approver`, on the policy's."""
+        longest = datetime.now(UTC) + _LONGEST_PERMIT
+        expires = min(_after(record.terms.lifetime) or longest, longest)
+        self._void_permit(tx, record)
+        permit = permits.mint(tx, self.binding(record, record.terms.requester), expires.timestamp())
+        record = replace(_with(record, expires=expires), approver=approver, permit=permit)
+        return self.move(tx, record, "approved", event, by=approver)
+
+    def binding(self, record: Record, holder: str) -> permits.Binding:
+        request = record.request
+        payload = digest_of(request.action)
+        return permits.Binding(
+            self.tenant, request.id, payload, record.finding.scripts, request.decision.policy, holder
+        )
+
+    def move(
+        self,
+        tx: Transaction,
+        record: Record,
+        state: State,
+        event: Event,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> Record:
+        record = _with(record, state=state, reason=reason)
+        if state != "approved":
+            self._void_permit(tx, record)
+        if state not in ("pending", "approved"):
+            record = _with(record, expires=None)
+        records.update(tx, self.tenant, record)
+        self.note(tx, record, event, by=by, note=reason)
+        return record
+
+    def note(self, tx: Transaction, record: Record, event: Event, *, by: str | None, note: str | None) -> None:
+        permit = record.permit if record.request.state in ("approved", "running", "released") else None
+        self.ledger.append(tx, step_for(record.request, event, record.receipt, by=by, note=note, permit=permit))
+
+    def _open(
+        self,
+        tx: Transaction,
+        examination: Examination,
+        terms: Terms,
+        submitted: str,
+        key: str | None,
+        handle: str | None,
+    ) -> Record:
+        request_id = secrets.token_hex(6)
+        decision, receipt = examination.record(tx, terms.call or request_id)
+        action, finding = examination.action, examination.finding
+        request = Request(
+            id=request_id,
+            state=_STATE_FOR[decision.verdict],
+            digest=shown_digest(action, decision, finding),
+            action=action,
+            decision=decision,
+            created=datetime.now(UTC),
+            key=key,
+        )
+        record = Record(request=request, terms=terms, finding=finding, submitted=submitted, receipt=receipt)
+        records.insert(tx, self.tenant, record, handle if request.state == "pending" else None)
+        if request.state == "approved":
+            return self.permit(tx, record, "submitted", None)
+        return self.hold(tx, record, "submitted", by=terms.requester)
+
+    def _earlier(self, tx: Transaction, key: str | None, handle: str | None) -> str | None:
+        if key is not None:
+            return records.id_for_key(tx, self.tenant, key)
+        return None if handle is None else records.id_for_handle(tx, self.tenant, handle)
+
+    def _close(self, request_id: str, state: State, reason: str | None, by: str) -> Record:
+        if not isinstance(reason, str | None):
+            raise InvalidInput("a reason must be a string")
+        self.current(request_id)
+        with self.store.write() as tx:
+            record = self.load(tx, request_id)
+            request = record.request
+            if request.state in ("pending", "approved"):
+                return self.move(
+                    tx, record, state, "rejected" if state == "rejected" else "cancelled", by=by, reason=reason
+                )
+            if request.state in ("denied", "rejected", "expired", "cancelled"):
+                return record
+            raise Stale(f"request {request.id} can no longer be stopped: its state is {request.state}", request)
+
+    def _void_permit(self, tx: Transaction, record: Record) -> None:
+        if record.permit is not None:
+            permits.void(tx, self.tenant, record.permit)
+
+
+def refusal(request: Request) -> RequestError:
+    """Why a request may not run, in words for the agent."""
+    what = f"{request.action.name} (request {request.id})"
+    reason = f": {request.reason}" if request.reason else ""
+    if request.state == "denied":
+        return Denied(f"{what} is denied by the policy{reason}", request)
+    if request.state == "pending":
+        again = f" again, because {request.reason}" if request.reason else ""
+        return NotApproved(f"{what} waits for a person{again}; `sayso queue` shows it", request)
+    ended = {"rejected": "was rejected by a person", "cancelled": "was cancelled", "expired": "has expired"}
+    return NotApproved(f"{what} {ended.get(request.state, 'has had its one run')}{reason}", request)
+
+
+def denial(decision: Decision) -> str:
+    return "; ".join(f"{reason.message} ({reason.rule})" for reason in decision.reasons if reason.code == "DENY_RULE")
+
+
+def check_reviewer(record: Record, by: str) -> None:
+    if not by or by == record.terms.requester:
+        raise NotApproved("nobody may answer their own request, or one without saying who they are", record.request)
+
+
+def _check_editable(record: Record, by: str, digest: str | None) -> None:
+    request = record.request
+    check_reviewer(record, by)
+    if request.state in ("denied", "rejected", "expired", "cancelled"):
+        raise refusal(request)
+    if request.state not in ("pending", "approved"):
+        raise Stale(f"request {request.id} can no longer be edited: its state is {request.state}", request)
+    if digest not in (None, request.digest):
+        raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
+
+
+def _with(record: Record, **changes: Any) -> Record:
+    return replace(record, request=replace(record.request, **changes))
+
+
+def _handle(action: Action, terms: Terms) -> str:
+    return digest_of(replace(action, cwd=None, args={"": [action.args, action.session, terms.requester]}))
+
+
+def _after(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
+
+
+def _is_overdue(request: Request) -> bool:
+    return request.expires is not None and request.expires.timestamp() <= time.time()

@@ -1,0 +1,63 @@
+"""Checks a payload against what is known of its tool, in whichever process."""
+
+import json
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from sayso.consent.records import Contract
+from sayso.model import limits
+from sayso.model.action import Action, placed
+from sayso.model.errors import InvalidInput, InvalidPayload
+
+_LARGEST_PAYLOAD = 16 * limits.COMMAND_BYTES
+_MOST_FAULTS = 5
+_LONGEST_FAULT = 300
+
+
+def checked(action: Action, contract: Contract) -> Action:
+    """A private copy of the action, with defaults filled in and without the fields that the tool derives."""
+    try:
+        text = json.dumps(action.args, allow_nan=False)
+        args = json.loads(text)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidPayload(f"the arguments of {action.name} are not JSON: {error}") from error
+    if len(text) > _LARGEST_PAYLOAD:
+        raise InvalidPayload(f"the arguments of {action.name} are longer than {_LARGEST_PAYLOAD:,} characters")
+    if action.form == "shell" and (list(args) != ["command"] or not isinstance(args["command"], str)):
+        raise InvalidPayload('the payload of a shell command is {"command": "..."}')
+    args |= {name: value for name, value in contract.defaults.items() if name not in args}
+    args = {name: value for name, value in args.items() if name not in contract.derived}
+    if contract.schema is not None:
+        _validate(action.name, args, contract.schema, contract.derived)
+    # Where a command runs is part of what it does, so it is fixed before any two are compared.
+    return replace(placed(action) if action.form == "shell" else action, args=args)
+
+
+def check_schema(name: str, schema: dict[str, Any]) -> None:
+    import jsonschema
+
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+        json.dumps(schema, allow_nan=False)
+    except (jsonschema.SchemaError, TypeError, ValueError) as error:
+        raise InvalidInput(f"the schema of {name} is not JSON Schema: {str(error).splitlines()[0]}") from error
+
+
+def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: tuple[str, ...]) -> None:
+    import jsonschema
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    if "required" in schema:
+        schema = schema | {"required": [field for field in schema["required"] if field not in derived]}
+    # With a registry of its own, a `$ref` is never fetched from the network.
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
+    try:
+        faults = [f"{fault.json_path}: {fault.message}" for fault in islice(validator.iter_errors(args), _MOST_FAULTS)]
+    except (Unresolvable, RecursionError) as error:
+        raise InvalidPayload(f"the arguments of {name} cannot be checked against its schema: {error}") from error
+    if faults:
+        listed = "; ".join(fault[:_LONGEST_FAULT] for fault in faults)
+        raise InvalidPayload(f"the arguments of {name} are not valid: {listed}")

@@ -1,0 +1,63 @@
+"""Permits: signed, expiring, and good for one use."""
+
+import secrets
+import struct
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from sayso.store import tenants
+from sayso.store.seam import Transaction
+
+_DOMAIN = "sayso/permit/v1"
+
+
+class Binding(Struct, frozen=True):
+    """All that has to be the same when a permit is used as when it was minted. The middle three are digests."""
+
+    tenant: str
+    request: str
+    payload: str
+    scripts: str
+    policy: str
+    holder: str
+
+
+def mint(tx: Transaction, binding: Binding, expires: float) -> str:
+    """Returns the permit's id."""
+    permit = secrets.token_hex(16)
+    signature = _key(tx, binding.tenant).sign(_message(permit, binding, expires))
+    tx.execute(
+        "INSERT INTO permits (tenant, id, signature, expires, state) VALUES (?, ?, ?, ?, 'live')",
+        (binding.tenant, permit, signature, expires),
+    )
+    return permit
+
+
+def consume(tx: Transaction, permit: str, binding: Binding, now: float) -> bool:
+    """True for exactly one caller, and only if the permit is live, unexpired and signed for this very binding."""
+    row = tx.one("SELECT signature, expires FROM permits WHERE tenant = ? AND id = ?", (binding.tenant, permit))
+    if row is None:
+        return False
+    try:
+        _key(tx, binding.tenant).public_key().verify(row[0], _message(permit, binding, row[1]))
+    except InvalidSignature:
+        return False
+    query = "UPDATE permits SET state = 'used' WHERE tenant = ? AND id = ? AND state = 'live' AND expires > ?"
+    return tx.execute(query, (binding.tenant, permit, now)) == 1
+
+
+def void(tx: Transaction, tenant: str, permit: str) -> None:
+    tx.execute("UPDATE permits SET state = 'void' WHERE tenant = ? AND id = ? AND state = 'live'", (tenant, permit))
+
+
+def _key(tx: Transaction, tenant: str) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(tenants.signing_key(tx, tenant)[1])
+
+
+def _message(permit: str, binding: Binding, expires: float) -> bytes:
+    # A length's leading zero bytes also keep this from ever reading as a checkpoint, which the same key signs.
+    fields = [field.encode() for field in (_DOMAIN, permit, *astuple(binding), f"{expires:.6f}")]
+    return b"".join(struct.pack(">Q", len(field)) + field for field in fields)

@@ -1,0 +1,130 @@
+"""Requests as the store keeps them."""
+
+import hashlib
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sayso.model.declaration import Declaration
+from sayso.model.errors import StoreError, UnknownRequest
+from sayso.model.request import Request, State
+from sayso.store.seam import Transaction
+
+
+class Contract(Struct, frozen=True, omit_defaults=True):
+    """What is known of a tool, in a form that lets another process check and decide an edit."""
+
+    schema: dict[str, Any] | None = None
+    declaration: Declaration | None = None
+    defaults: dict[str, Any] = {}
+    derived: tuple[str, ...] = ()
+    idempotent: bool = False
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """Who asked, and on what footing. An edit changes none of it.
+
+    `requester` alone may run the request, and may not approve it. `lifetime` is how long it waits, in seconds.
+    """
+
+    requester: str
+    host: str
+    lifetime: float | None = None
+    call: str | None = None
+    environment: dict[str, str] | None = None
+    policy: str | None = None
+    contract: Contract = Contract()
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """What a decision rested on besides its effects: the digest of the scripts read, and the files it would lose."""
+
+    scripts: str
+    at_risk: tuple[str, ...] = ()
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`submitted` is the digest of what the caller first sent. `approver` is None where the policy allowed it."""
+
+    request: Request
+    terms: Terms
+    finding: Finding
+    submitted: str
+    receipt: int
+    approver: str | None = None
+    permit: str | None = None
+    result: Any = None
+    error: str | None = None
+
+
+def insert(tx: Transaction, tenant: str, record: Record, handle: str | None) -> None:
+    request = record.request
+    tx.execute(
+        "INSERT INTO requests (tenant, id, key, handle, state, created, expires) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (tenant, request.id, _hashed(request.key), handle, request.state, request.created.timestamp(), _ends(request)),
+    )
+    tx.execute("INSERT INTO payloads (tenant, request, body) VALUES (?, ?, ?)", (tenant, request.id, _encode(record)))
+
+
+def update(tx: Transaction, tenant: str, record: Record) -> None:
+    request = record.request
+    tx.execute(
+        "UPDATE requests SET state = ?, expires = ? WHERE tenant = ? AND id = ?",
+        (request.state, _ends(request), tenant, request.id),
+    )
+    tx.execute("UPDATE payloads SET body = ? WHERE tenant = ? AND request = ?", (_encode(record), tenant, request.id))
+
+
+def load(tx: Transaction, tenant: str, request_id: str) -> Record:
+    printable = isinstance(request_id, str) and request_id.isprintable()
+    query = "SELECT body FROM payloads WHERE tenant = ? AND request = ?"
+    row = tx.one(query, (tenant, request_id)) if printable else None
+    if row is None:
+        raise UnknownRequest(f"there is no request {request_id!r}; `sayso queue` lists those that wait")
+    try:
+        return msgspec.convert(json.loads(row[0]), Record)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise StoreError(f"request {request_id} is damaged in the store ({error}); restore a backup") from error
+
+
+def standing(tx: Transaction, tenant: str, request_id: str) -> tuple[State, float | None] | None:
+    """A request's state and expiry, without the cost of reading its payload."""
+    row = tx.one("SELECT state, expires FROM requests WHERE tenant = ? AND id = ?", (tenant, request_id))
+    return None if row is None else (row[0], row[1])
+
+
+def id_for_key(tx: Transaction, tenant: str, key: str) -> str | None:
+    row = tx.one("SELECT id FROM requests WHERE tenant = ? AND key = ?", (tenant, _hashed(key)))
+    return None if row is None else str(row[0])
+
+
+def id_for_handle(tx: Transaction, tenant: str, handle: str) -> str | None:
+    row = tx.one("SELECT id FROM requests WHERE tenant = ? AND handle = ? ORDER BY created", (tenant, handle))
+    return None if row is None else str(row[0])
+
+
+def set_handle(tx: Transaction, tenant: str, request_id: str, handle: str | None) -> None:
+    query = "UPDATE requests SET handle = ? WHERE tenant = ? AND id = ? AND coalesce(handle, '') <> ?"
+    tx.execute(query, (handle, tenant, request_id, handle or ""))
+
+
+def ids_in(tx: Transaction, tenant: str, *states: State) -> list[str]:
+    """Oldest first."""
+    marks = ", ".join("?" * len(states))
+    query = f"SELECT id FROM requests WHERE tenant = ? AND state IN ({marks}) ORDER BY created, id"
+    return [row[0] for row in tx.all(query, (tenant, *states))]
+
+
+def _ends(request: Request) -> float | None:
+    return request.expires.timestamp() if request.expires else None
+
+
+def _hashed(key: str | None) -> str | None:
+    return None if key is None else hashlib.sha256(json.dumps(key).encode()).hexdigest()
+
+
+def _encode(record: Record) -> str:
+    # Only `json` keeps a lone surrogate, which a file's name may hold.
+    return json.dumps(msgspec.to_builtins(record), allow_nan=False)

@@ -1,0 +1,180 @@
+"""Between a Python function's arguments and result, and the JSON that is shown, approved and stored."""
+
+import inspect
+import json
+import typing
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from sayso.model.errors import InvalidInput, InvalidPayload
+
+KEY_PARAMETER = "idempotency_key"
+_RECEIVERS = ("self", "cls")
+# A result of one of these types comes back as that type even where the function does not say so.
+_RESULT_TYPES: dict[str, type] = {
+    kind.__name__: kind for kind in (tuple, set, frozenset, bytes, Decimal, datetime, date, UUID)
+}
+_CANNOT_CONVERT = (TypeError, ValueError, NotImplementedError, RecursionError, msgspec.MsgspecError)
+
+
+class Signature:
+    """`context` parameters, and a method's `self`, are the caller's own: they are neither shown nor stored."""
+
+    def __init__(self, function: Callable[..., Any], name: str, context: Collection[str] = ()) -> None:
+        self._name = name
+        try:
+            self._signature = inspect.signature(function)
+        except (TypeError, ValueError) as error:
+            raise InvalidInput(f"the tool for {name} has no signature to check against: {error}") from error
+        parameters = self._signature.parameters
+        if strangers := [each for each in context if each not in parameters]:
+            raise InvalidInput(f"{name} has no parameter called {strangers[0]}")
+        self.takes_key = KEY_PARAMETER in parameters
+        self._context = {*context, *(each for each in list(parameters)[:1] if each in _RECEIVERS)}
+        self._open = next((each.name for each in parameters.values() if each.kind is each.VAR_KEYWORD), None)
+        self._fields = {
+            each.name: each
+            for each in parameters.values()
+            if each.name not in (*self._context, KEY_PARAMETER, self._open) and each.kind is not each.VAR_POSITIONAL
+        }
+        self._types = {name: _resolved(function, each.annotation) for name, each in self._fields.items()}
+        self._returns = _resolved(function, self._signature.return_annotation)
+
+    def schema(self, derived: Collection[str]) -> dict[str, Any]:
+        names = [name for name in self._fields if name not in derived]
+        try:
+            kinds = [self._types[name] for name in names]
+            schemas, definitions = msgspec.json.schema_components(kinds, schema_hook=_describe)
+        except _CANNOT_CONVERT as error:
+            cure = "list any that the agent does not supply under `context`"
+            raise InvalidInput(f"a parameter of {self._name} cannot be held as JSON ({error}); {cure}") from error
+        return {
+            "type": "object",
+            "properties": dict(zip(names, schemas, strict=True)),
+            "required": [name for name in names if self._fields[name].default is inspect.Parameter.empty],
+            "additionalProperties": self._open is not None,
+            "$defs": definitions,
+        }
+
+    def defaults(self) -> dict[str, Any]:
+        """Those that JSON can hold and that fit their parameter, so that a person sees them too."""
+        found = {}
+        for name, parameter in self._fields.items():
+            if parameter.default is not parameter.empty:
+                with suppress(*_CANNOT_CONVERT):
+                    plain = as_json(parameter.default)
+                    msgspec.convert(plain, self._types[name], dec_hook=_rebuild)
+                    found[name] = plain
+        return found
+
+    def split(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A call's payload, and the rest of its arguments."""
+        try:
+            given = dict(self._signature.bind_partial(*args, **kwargs).arguments)
+            extra = given.pop(self._open, {}) if self._open else {}
+            own = {name: given.pop(name) for name in (*self._context, KEY_PARAMETER) if name in given}
+            if given.keys() - self._fields.keys():
+                raise TypeError("every argument needs a name, and those of *args have none")
+            return as_json(given | extra), own
+        except _CANNOT_CONVERT as error:
+            raise InvalidPayload(f"the arguments of {self._name} are not valid: {error}") from error
+
+    def typed(self, payload: Mapping[str, Any]) -> dict[str, Any]:
+        """A fresh copy of the payload, each value as the type that its parameter names."""
+        values = {}
+        for name, value in json.loads(json.dumps(payload)).items():
+            try:
+                values[name] = msgspec.convert(value, self._types.get(name, Any), dec_hook=_rebuild)
+            except _CANNOT_CONVERT as error:
+                raise InvalidPayload(f"the arguments of {self._name} are not valid: {name}: {error}") from error
+        return values
+
+    def bind(
+        self, payload: Mapping[str, Any], own: Mapping[str, Any], key: str, derived: Collection[str]
+    ) -> inspect.BoundArguments:
+        """The call that a payload stands for. A derived field that the function does not take was only for show."""
+        values = self.typed(payload)
+        unwanted = values.keys() - self._fields.keys()
+        extra = {name: values.pop(name) for name in unwanted}
+        refused = sorted(extra.keys() & {*self._context, KEY_PARAMETER} if self._open else extra.keys() - {*derived})
+        if refused:
+            raise InvalidPayload(f"the arguments of {self._name} are not valid: it takes no {refused[0]}")
+        bound = self._signature.bind_partial()
+        bound.arguments.update(values | dict(own) | ({KEY_PARAMETER: key} if self.takes_key else {}))
+        if self._open:
+            bound.arguments[self._open] = extra
+        bound.apply_defaults()
+        if missing := [name for name in self._signature.parameters if name not in bound.arguments]:
+            raise InvalidPayload(f"the arguments of {self._name} are not valid: {missing[0]} is missing")
+        return bound
+
+    def thaw(self, stored: Mapping[str, Any]) -> Any:
+        """A stored result, as the type that the function is declared to return."""
+        kind = self._returns if self._returns is not Any else _RESULT_TYPES.get(stored.get("type", ""), Any)
+        try:
+            return msgspec.convert(stored["value"], kind, dec_hook=_rebuild, str_keys=True)
+        except _CANNOT_CONVERT:
+            return stored["value"]
+
+
+def freeze(result: Any) -> dict[str, Any]:
+    """A result as it is stored. One that JSON cannot hold has a `type` and no `value`."""
+    try:
+        return {"type": type(result).__name__, "value": as_json(result)}
+    except _CANNOT_CONVERT:
+        return {"type": type(result).__name__}
+
+
+def as_json(value: Any) -> Any:
+    return json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=_flatten), allow_nan=False))
+
+
+def _resolved(function: Callable[..., Any], annotation: Any) -> Any:
+    """An annotation that names something out of reach, as under TYPE_CHECKING, checks nothing."""
+    if annotation is inspect.Parameter.empty:
+        return Any
+
+    def holder() -> None: ...
+
+    holder.__annotations__ = {"it": annotation}
+    inner = inspect.unwrap(function)
+    try:
+        return typing.get_type_hints(holder, getattr(inner, "__globals__", {}), include_extras=True)["it"]
+    except (NameError, AttributeError, SyntaxError, TypeError):
+        return Any
+
+
+def _is_model(kind: type) -> bool:
+    """Pydantic's models, known by their methods so that it need not be installed."""
+    return hasattr(kind, "model_validate") and hasattr(kind, "model_dump")
+
+
+def _describe(kind: type) -> dict[str, Any]:
+    if _is_model(kind):
+        return {"type": "object"}
+    if issubclass(kind, PurePath):
+        return {"type": "string"}
+    if kind is object:
+        return {"description": "anything"}
+    raise TypeError(f"{kind.__name__} is not data")
+
+
+def _flatten(value: Any) -> Any:
+    if _is_model(type(value)):
+        return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, PurePath):
+        return str(value)
+    raise TypeError(f"a {type(value).__name__} cannot be held as JSON")
+
+
+def _rebuild(kind: Any, value: Any) -> Any:
+    if _is_model(kind):
+        return kind.model_validate(value)
+    return kind(value) if issubclass(kind, PurePath) else value

@@ -1,0 +1,90 @@
+"""Consent, joined to the rest of the gate. Sayso's own ways in use this, and `Gate` wraps it."""
+
+from typing import Any, Literal
+
+from sayso.consent import grants
+from sayso.consent.docket import Docket
+from sayso.consent.execution import Runs
+from sayso.consent.grants import Grant
+from sayso.consent.presence import Presence
+from sayso.consent.records import Finding, Record, Terms
+from sayso.consent.signatures import freeze
+from sayso.gate.assessor import Assessment
+from sayso.gate.core import GateCore
+from sayso.model.action import Action
+from sayso.model.decision import Decision
+from sayso.model.errors import InvalidInput
+from sayso.store.seam import Transaction
+
+# With no server there are two parties: whatever program asks, and the owner of the machine, who answers.
+PROGRAM = "local:program"
+OWNER = "local:owner"
+DEFAULT_LIFETIME = 24 * 3600.0
+
+Always = Literal["session", "forever"]
+
+
+class _Examination:
+    def __init__(self, core: GateCore, assessment: Assessment, host: str) -> None:
+        self._core, self._assessment, self._host = core, assessment, host
+        self.action = assessment.action
+        self.finding = Finding(assessment.disk.digest_of_reads(), tuple(sorted(assessment.disk.at_risk)))
+
+    def decide(self, tx: Transaction) -> Decision:
+        return self._core.decide_in(tx, self._assessment)[0]
+
+    def record(self, tx: Transaction, call: str) -> tuple[Decision, int]:
+        recorded = self._core.record_in(tx, self._assessment, host=self._host, call=call)
+        return recorded.decision, recorded.receipt
+
+
+class Desk:
+    """Opens the store."""
+
+    def __init__(self, core: GateCore) -> None:
+        self.core = core
+        self.docket = Docket(core.ledger, self._examine)
+        self.runs = Runs(self.docket, Presence(core.presence_folder), self._settle)
+
+    def get(self, request_id: str) -> Record:
+        return self.runs.check_alive(self.docket.current(request_id))
+
+    def waiting(self) -> list[Record]:
+        """What needs a person, oldest first: requests to answer, and runs whose outcome is unknown."""
+        self.runs.sweep()
+        return self.docket.in_states("pending", "unknown")
+
+    def proposed_grants(self, record: Record, always: Always) -> list[Grant]:
+        if always not in ("session", "forever"):
+            raise InvalidInput(f'always is "session" or "forever", not {always!r}')
+        return grants.proposed(record.request, for_session=always == "session")
+
+    def approve(self, request_id: str, digest: str, always: Always | None = None) -> Record:
+        """With `always`, the entries of `proposed_grants` are kept too, or else nothing is approved."""
+
+        def grant(tx: Transaction, record: Record) -> None:
+            if always is not None:
+                grants.give(tx, self.core.ledger, self.proposed_grants(record, always), by=OWNER)
+
+        return self.docket.approve(request_id, digest, by=OWNER, also=grant)
+
+    def resolve(self, request_id: str, *, ran: bool, result: Any = None) -> Record:
+        return self.runs.resolve(request_id, ran=ran, result=freeze(result), by=OWNER)
+
+    def grants(self) -> list[Grant]:
+        with self.core.store.read() as tx:
+            return grants.listed(tx, self.docket.tenant)
+
+    def revoke(self, name: str) -> None:
+        with self.core.store.write() as tx:
+            grants.revoke(tx, self.core.ledger, name, by=OWNER)
+
+    def _examine(self, action: Action, terms: Terms, reviewing: bool) -> _Examination:
+        # Whoever runs it decides again under their own policy, so this is only for what the reviewer is shown.
+        borrowed = terms.policy if reviewing and self.core.explicit_policy is None else None
+        assessment = self.core.assess(action, terms.environment, terms.contract.declaration, borrowed)
+        return _Examination(self.core, assessment, terms.host)
+
+    def _settle(self, tx: Transaction, record: Record) -> None:
+        call = record.terms.call or record.request.id
+        self.core.settle_in(tx, record.request.action.session, call, succeeded=record.error is None)

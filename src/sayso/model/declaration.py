@@ -1,0 +1,45 @@
+"""What a Python tool says of itself."""
+
+from msgspec import Struct, ValidationError, convert
+
+from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity
+from sayso.model.errors import InvalidInput
+
+
+class Declaration(Struct, frozen=True):
+    """The effect of any call of a tool. `target` names the argument that says what it acts on."""
+
+    kind: Kind
+    operation: str
+    scope: Scope
+    reversibility: Reversibility
+    sensitivity: Sensitivity
+    target: str | None = None
+
+
+def declare(
+    name: str,
+    kind: Kind | None,
+    scope: Scope,
+    reversibility: Reversibility | None,
+    sensitivity: Sensitivity,
+    operation: str | None,
+    target: str | None,
+) -> Declaration | None:
+    """None if no `kind` is given. Nothing but a read is taken to be reversible unless it says so."""
+    if kind is None:
+        if (scope, reversibility, sensitivity, operation, target) != ("remote", None, "none", None, None):
+            raise InvalidInput(f"say what `kind` of effect {name} has, too")
+        return None
+    fields = {
+        "kind": kind,
+        "operation": operation or f"tool.{name}",
+        "scope": scope,
+        "reversibility": reversibility or ("reversible" if kind == "read" else "unknown"),
+        "sensitivity": sensitivity,
+        "target": target,
+    }
+    try:
+        return convert(fields, Declaration)
+    except ValidationError as error:
+        raise InvalidInput(f"the effect of {name} is not valid: {error}; docs/checking.md lists the values") from error
