@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from sayso.effects.bash import assignments
 from sayso.effects.bash.builtins import BUILTINS, NAME_THEIR_ARGUMENTS
 from sayso.effects.bash.expansion import Expander
 from sayso.effects.bash.flow import Flow
-from sayso.effects.bash.parameters import look_up
 from sayso.effects.bash.redirects import open_all
 from sayso.effects.bash.sourcing import sourced_texts
 from sayso.effects.bash.state import ARGUMENTS, Outcome, Routine, State, merged, started_with
@@ -109,7 +109,7 @@ class Walker(Flow):
         arrays: list[syntax.Assignment] = []
         for word in node.words:
             if isinstance(word, syntax.Assignment):
-                argv.append(self._declared(word, expander, arrays))
+                argv.append(assignments.declared(word, expander, arrays))
             elif word.literal is not None:
                 argv.append(Value(word.literal, (word.start, word.end)))
             else:
@@ -131,12 +131,12 @@ class Walker(Flow):
         opened = open_all(node.redirects, expander, self.site(state, span)) if node.redirects else None
         self.survey.step(len(expander.state.variables) // 100)
         variables = expander.state.environment() if expander.state.variables else _NO_VARIABLES
-        declared = {array.name: self._array(array, expander) for array in arrays}
+        declared = {array.name: assignments.array_of(array, expander) for array in arrays}
         for assignment in node.assignments:
             if not argv:
-                self._assign(assignment, expander)
+                assignments.assign(assignment, expander)
             else:
-                variables = {**variables, assignment.name: self._prefixed(assignment, expander, variables)}
+                variables = {**variables, assignment.name: assignments.prefixed(assignment, expander, variables)}
         # How much of its input an earlier command has left is not known.
         stdin = blurred(self.stdin) if id(self.stdin) in self.survey.drained else self.stdin
         call = Call(self.survey, self, argv[0] if argv else EMPTY, argv[1:], state.cwd, variables, stdin, span)
@@ -177,7 +177,9 @@ class Walker(Flow):
                 for assignment in prefix:
                     state = state.assign(assignment.name, call.variables[assignment.name])
                 passed, failed = self._call_function(name, routine, call.args, state)
-                return self._without(prefix, passed, expander.state), self._without(prefix, failed, expander.state)
+                return assignments.after_prefix(prefix, passed, expander.state), assignments.after_prefix(
+                    prefix, failed, expander.state
+                )
             call.unknown(f"runs {name}, which the line has redefined", "shell.alias", call.program)
         if name in NAME_THEIR_ARGUMENTS:
             self.show(joined([*call.args]), call.span)
@@ -195,7 +197,7 @@ class Walker(Flow):
             for assignment in prefix:
                 expander.state = expander.state.assign(assignment.name, call.variables[assignment.name])
             passed, failed = _CONTROL[name](self, call, expander)
-            return self._without(prefix, passed, state), self._without(prefix, failed, state)
+            return assignments.after_prefix(prefix, passed, state), assignments.after_prefix(prefix, failed, state)
         else:
             outcome = None
             run_program(call)
@@ -211,61 +213,9 @@ class Walker(Flow):
         same = [expander.state]
         return same, same
 
-    @staticmethod
-    def _without(prefix: Sequence[syntax.Assignment], states: list[State], before: State) -> list[State]:
-        """Whether an assignment before a function or builtin outlasts it depends on the shell's mode."""
-        for name in (assignment.name for assignment in prefix):
-            earlier = before.variables.get(name, ())
-            states = [state.assign(name, blurred(*earlier, *state.variables.get(name, ()))) for state in states]
-        return states
-
     def _print_unknown(self, expander: Expander) -> Outcome:
         self.print(Value(HOLE, None, UNSEEN), None)
         return self._stay(expander)
-
-    def _declared(self, node: syntax.Assignment, expander: Expander, arrays: list[syntax.Assignment]) -> Value:
-        """An argument of `export` or its kin. An array is assigned apart, and only named here."""
-        span = (node.start, node.end)
-        if isinstance(node.value, tuple) or node.index is not None:
-            arrays.append(node)
-            return Value(node.name, span)
-        value = expander.text(node.value, assigned=True)
-        return Value(f"{node.name}{'+' * node.append}={value.text}", span, value.taint, value.found)
-
-    def _array(self, node: syntax.Assignment, expander: Expander) -> tuple[Value, ...]:
-        """What a declared array is to hold, once the declaration has given it its scope and attributes."""
-        trial = Expander(self, expander.state)
-        self._assign(node, trial)
-        values = trial.state.variables[node.name]
-        return (blurred(*values),) if node.append or node.index else values
-
-    def _prefixed(self, node: syntax.Assignment, expander: Expander, variables: dict[str, Value]) -> Value:
-        """A variable for one command, which sees those before it."""
-        self.survey.step(len(variables) ** 2 // 2000)
-        trial = Expander(self, expander.state)
-        for name, value in variables.items():
-            if value.text != HOLE or name not in trial.state.variables:
-                trial.state = trial.state.assign(name, value)
-        self._assign(node, trial)
-        return joined(trial.state.variables[node.name][:1])
-
-    def _assign(self, node: syntax.Assignment, expander: Expander) -> None:
-        before = look_up(node.name, expander.state, self.survey.places.machine)
-        if isinstance(node.value, tuple):
-            values = expander.arguments(node.value)
-            if any(value.text.startswith("[") for value in values):
-                for value in values:
-                    expander.evaluate(value)
-                values = [blurred(*values)]
-            expander.assign(node.name, *(before if node.append else ()), *values)
-            return
-        value = expander.text(node.value, assigned=True)
-        value = Value(value.text, (node.start, node.end), value.taint, value.found)
-        if node.index is not None:
-            expander.evaluate(expander.text(node.index))
-            expander.assign(node.name, blurred(value, *before))
-        else:
-            expander.assign(node.name, joined([*before[:1], value]) if node.append else value, *before[1:])
 
     def _call_function(self, name: str, routine: Routine, arguments: Sequence[Value] | None, state: State) -> Outcome:
         assert routine.body is not None
