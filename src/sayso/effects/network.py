@@ -16,8 +16,8 @@ _LABEL_WORDS = re.compile(r"[^a-z0-9]+|(?<=[a-z])(?=\d)")
 _NOT_PRODUCTION = re.compile(r"\b(non|pre)[^a-z0-9]+prod\w*")
 # A word in a variable's name -> the hosts of whoever issues such tokens.
 _ISSUERS = {
-    "GITHUB": ("github.com", "*.github.com", "raw.githubusercontent.com", "ghcr.io"),
-    "GH": ("github.com", "*.github.com", "raw.githubusercontent.com", "ghcr.io"),
+    "GITHUB": ("github.com", "*.github.com", "raw.githubusercontent.com"),
+    "GH": ("github.com", "*.github.com", "raw.githubusercontent.com"),
     "GITLAB": ("gitlab.com", "*.gitlab.com"),
     "OPENAI": ("api.openai.com",),
     "ANTHROPIC": ("api.anthropic.com",),

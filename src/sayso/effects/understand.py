@@ -1,11 +1,10 @@
 """The way into this layer: an action in, its effects out."""
 
-import sys
-
 from sayso.effects.bash.state import State
 from sayso.effects.bash.walker import Walker
 from sayso.effects.call import Call
 from sayso.effects.programs.catalogue import Catalogue
+from sayso.effects.stack import deep_stack
 from sayso.effects.survey import Survey
 from sayso.effects.tools.dispatch import run_tool
 from sayso.effects.values import UNKNOWN, Value
@@ -13,27 +12,32 @@ from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Places
 from sayso.model import limits
-from sayso.model.action import Action
+from sayso.model.action import Action, command_of
 from sayso.model.declaration import Declaration
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import LimitExceeded
 
-_FRAMES_PER_LEVEL = 30
+# A shorter command cannot be nested deeply enough to need more than the usual stack.
+_SHALLOW_LENGTH = 150
 
 
 class Reader:
     """Understands the actions of one workspace under one policy."""
 
     def __init__(self, places: Places, definitions: Definitions, catalogue: Catalogue) -> None:
-        # Python's default allows fewer calls than it takes to follow a line that is nested to the limit.
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
         self._places = places
         self._definitions = definitions
         self._catalogue = catalogue
 
     def effects_of(self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None) -> tuple[Effect, ...]:
         """`cwd` is a real path. What the action would add to the session's memory is left in `disk.memory`."""
+        if len(command_of(action) or "") <= _SHALLOW_LENGTH:
+            return self._effects_of(action, cwd, disk, declaration)
+        with deep_stack():
+            return self._effects_of(action, cwd, disk, declaration)
+
+    def _effects_of(self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None) -> tuple[Effect, ...]:
         survey = Survey(disk, self._places, self._definitions, self._catalogue)
         try:
             if action.form == "shell":

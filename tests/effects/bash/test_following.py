@@ -1,5 +1,7 @@
 """The shell's own semantics decide what a command would touch."""
 
+import sys
+
 import pytest
 
 DIRECTORIES = [
@@ -314,7 +316,9 @@ def test_past_a_limit_the_answer_is_ask(world, command):
     ids=["substitutions", "subshells", "heredoc"],
 )
 def test_within_the_limits_a_command_is_read(world, command):
+    usual = sys.getrecursionlimit()
     world.expect("allow", command)
+    assert sys.getrecursionlimit() == usual
 
 
 def test_a_path_longer_than_the_system_takes_is_unknown(world):
