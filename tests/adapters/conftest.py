@@ -1,5 +1,6 @@
 import pytest
 
+from sayso import Gate
 from tests.support import hooks
 
 
@@ -14,6 +15,13 @@ def _no_daemon_outlives_its_test(sayso_home, monkeypatch):
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return tmp_path / "project"
+
+
+@pytest.fixture
+def person():
+    """Answers requests, from a process other than the hook's."""
+    with Gate() as gate:
+        yield gate
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,9 @@ from tests.support.hooks import ASKED_NAME, DENIED_NAME, payload
 def respond(sayso_home):
     hooks.write_policy(sayso_home)
     responder = Responder()
-    yield lambda stdin, guard_only=False: responder.respond(Request("claude-code", guard_only, 30, {}, None, stdin))
+    yield lambda stdin, guard_only=False: responder.respond(
+        Request("claude-code", guard_only, 30, {}, None, stdin, None), None
+    )
     responder.close()
 
 

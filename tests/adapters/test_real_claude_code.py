@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -70,3 +71,60 @@ def test_invariant_1_fail_closed_in_an_older_host_when_python_has_moved(install,
     (result,) = agent(bash("touch notes.txt"), options=HOST_ALLOWS_BASH).results
     assert not (project / "notes.txt").exists()
     assert "-moved" in result
+
+
+@pytest.fixture
+def held(install, agent, person, sayso_home, tmp_path):
+    """Runs the agent under `--hold`, and has `respond(request)` answer its `touch` of a file outside the workspace."""
+    (tmp_path / "outside").mkdir()
+
+    def run(respond, *options, **host):
+        install("--hold", "--wait", "60", *options)
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(agent, bash(f"touch {tmp_path}/outside/{ASKED_NAME}"), **host)
+            (request,) = hooks.pending(person)
+            respond(request)
+            return running.result(), person.get(request.id), [path.name for path in tmp_path.glob("outside/*")]
+
+    return run
+
+
+def edit_to(person, args):
+    return lambda request: person.approve(request.id, digest=person.edit(request.id, args).digest)
+
+
+def test_invariant_4_the_approved_payload_is_the_only_payload_in_the_real_host(held, person, tmp_path):
+    run, request, files = held(edit_to(person, {"command": f"touch {tmp_path}/outside/edited.txt"}))
+    assert (files, request.state) == (["edited.txt"], "succeeded")
+    assert "A person edited this call" in run.heard
+    assert "edited.txt" in run.heard
+
+
+def test_a_rejected_call_does_not_run_and_the_model_hears_why(held, person):
+    run, request, files = held(lambda request: person.reject(request.id, "not on a Friday"), options=HOST_ALLOWS_BASH)
+    assert (files, request.state) == ([], "rejected")
+    assert "not on a Friday" in run.results[0]
+
+
+@pytest.mark.parametrize(("mode", "ran"), [("default", []), ("acceptEdits", ["edited.txt"])])
+def test_under_guard_only_the_host_decides_on_the_edited_call(held, person, tmp_path, mode, ran):
+    edit = edit_to(person, {"command": f"touch {tmp_path}/outside/edited.txt"})
+    _, request, files = held(edit, "--guard-only", mode=mode, options=["--add-dir", str(tmp_path / "outside")])
+    assert (files, request.state) == (ran, "succeeded" if ran else "released")
+
+
+@pytest.mark.parametrize("install_options", [[], ["--guard-only"]])
+@pytest.mark.parametrize("args", [{}, {"command": "true", "timeout": "soon"}])
+def test_an_edit_that_the_host_cannot_use_never_runs_the_original(held, person, tmp_path, args, install_options):
+    host = {"mode": "acceptEdits", "options": ["--add-dir", str(tmp_path / "outside")]}
+    assert held(edit_to(person, args), *install_options, **host)[2] == []
+
+
+def test_the_request_is_withdrawn_when_the_real_host_times_out(install, agent, person, sayso_home, project, tmp_path):
+    install("--hold", "--wait", "60")
+    file = sayso_home.parent / ".claude/settings.json"
+    file.write_text(file.read_text().replace('"timeout": 150', '"timeout": 4'))
+    agent(bash(f"touch {ASKED_NAME}"), options=HOST_ALLOWS_BASH)
+    assert not (project / ASKED_NAME).exists()
+    hooks.wait_until(lambda: not person.queue())
+    assert [step["state"] for step in hooks.ledger(tmp_path)[1:]] == ["pending", "cancelled"]

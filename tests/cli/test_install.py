@@ -205,3 +205,18 @@ def test_a_moved_home_reaches_the_hook_through_the_shell(file, tmp_path, monkeyp
     bare = {"HOME": str(file.parents[1]), "SAYSO_NO_DAEMON": "1"}
     finished = subprocess.run(ours(file)["command"], shell=True, env=bare, input=stdin, capture_output=True)
     assert hooks.verdict_of(finished) == "deny"
+
+
+@pytest.mark.parametrize(("options", "seconds"), [([], 3600), (["--wait", "90"], 90)])
+def test_the_host_waits_longer_than_a_held_call_can_take(file, options, seconds):
+    assert "sayso queue" in sayso("install", "--hold", *options)
+    assert f"--hold {seconds} " in ours(file)["command"]
+    assert ours(file)["timeout"] > seconds + 2 * DEADLINE_SECONDS
+    sayso("install")
+    assert "--hold" not in ours(file)["command"]
+
+
+@pytest.mark.parametrize("options", [["--wait", "90"], ["--hold", "--wait", "0"], ["--hold", "--wait", "9999999"]])
+def test_a_wait_that_cannot_be_kept_is_refused(file, options):
+    assert "--wait" in sayso("install", *options, status=2)
+    assert not file.exists()

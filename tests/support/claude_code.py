@@ -29,6 +29,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.script = list(script)
         self.turns = 0
         self.results = {}
+        self.heard = ""
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -39,6 +40,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
     def reply(self, request):
+        self.heard += json.dumps(request["messages"])
         for message in request["messages"]:
             for block in message["content"] if isinstance(message["content"], list) else []:
                 if block["type"] == "tool_result":
@@ -94,10 +96,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 @dataclass
 class Run:
-    """`results` is what the model was told about each call of the script. `output` is the CLI's JSON summary."""
+    """`results` is what the model was told about each call of the script. `output` is the CLI's JSON summary.
+
+    `heard` is every message that the model was sent, as JSON.
+    """
 
     results: list[str]
     output: dict
+    heard: str
 
 
 def run(script, *, home, project, options=(), mode="default"):
@@ -128,4 +134,4 @@ def run(script, *, home, project, options=(), mode="default"):
         )
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert len(model.results) == len(model.script), f"the script did not finish: {finished.stdout}"
-    return Run(list(model.results.values()), json.loads(finished.stdout))
+    return Run(list(model.results.values()), json.loads(finished.stdout), model.heard)

@@ -80,10 +80,10 @@ def call(stdin, *options, package=PACKAGE, **process):
     return subprocess.run(client(*options, package=package), input=stdin, capture_output=True, timeout=60, **process)
 
 
-def start(stdin, *options, package=PACKAGE):
+def start(stdin, *options, package=PACKAGE, wrapper=(), **process):
     """A running hook. Pass it to `finish`."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    process = subprocess.Popen(client(*options, package=package), **pipes)
+    process = subprocess.Popen([*wrapper, *client(*options, package=package)], **pipes, **process)
     process.stdin.write(stdin)
     process.stdin.close()
     process.stdin = None
@@ -114,6 +114,12 @@ def ledger(folder):
     export = folder / f"export-{time.monotonic_ns()}.jsonl"
     subprocess.run([sys.executable, "-m", "sayso", "log", "export", export], check=True, capture_output=True)
     return [line["entry"] for line in map(json.loads, export.read_text().splitlines()) if "entry" in line]
+
+
+def pending(gate, count=1):
+    """The queue, once that many calls are held."""
+    wait_until(lambda: len(gate.queue()) >= count)
+    return gate.queue()
 
 
 def daemon_pid(home):

@@ -4,11 +4,14 @@ import json
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from sayso.adapters.hook.request import Request
 from sayso.gate.core import GateCore
 from sayso.gate.explain import brief
+from sayso.gate.holding import Caller, HostCall, Refused, Released, decide_or_hold, report_run
 from sayso.model.action import Action
+from sayso.model.decision import Decision, Verdict
 from sayso.model.errors import InvalidInput
 
 HOST = "claude-code"
@@ -31,27 +34,49 @@ class _Call(msgspec.Struct, frozen=True):
     permission_mode: str | None = None
 
 
-def answer(request: Request, gate: GateCore) -> bytes:
+def answer(request: Request, gate: GateCore, caller: Caller) -> bytes:
     """What the hook prints. Printing nothing leaves the call to the host's own permission checks."""
     call = _read(request.payload)
     action = Action.tool(
         call.tool_name, call.tool_input, cwd=call.cwd, session=call.session_id, workspace=request.project or None
     )
+    host_call = HostCall(action, HOST, call.tool_use_id, request.environment)
     if call.hook_event_name != "PreToolUse":
-        gate.record_run(action, host=HOST, call=call.tool_use_id, succeeded=call.hook_event_name == "PostToolUse")
+        report_run(gate, host_call, succeeded=call.hook_event_name == "PostToolUse")
         return b""
-    decision = gate.record(action, host=HOST, call=call.tool_use_id, environment=request.environment).decision
-    match decision.verdict:
-        case "allow" if request.guard_only or _is_for_the_host_to_allow(call):
-            return b""
-        case "allow":
-            reason = "Sayso's policy allows this."
-        case "ask":
-            reason = f"Sayso needs a person's approval: {brief(decision)}"
-        case "deny":
-            reason = f"Sayso's policy denies this call: {brief(decision)}\n{_AFTER_DENIAL}"
-    output = {"hookEventName": "PreToolUse", "permissionDecision": decision.verdict, "permissionDecisionReason": reason}
-    return json.dumps({"hookSpecificOutput": output}).encode() + b"\n"
+    if request.hold is None:
+        decision = gate.record(action, host=HOST, call=call.tool_use_id, environment=request.environment).decision
+        output = _output(decision, call, request.guard_only)
+    else:
+        output = _output(decide_or_hold(gate, host_call, request.hold, caller), call, request.guard_only)
+    if not output:
+        return b""
+    return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse"} | output}).encode() + b"\n"
+
+
+def _output(result: Decision | Released | Refused, call: _Call, guard_only: bool) -> dict[str, Any]:
+    match result:
+        case Refused(reason):
+            return _permission("deny", reason)
+        case Released(request, None):
+            return _allow(call, guard_only, f"A person approved this call (Sayso request {request}).")
+        case Released(request, edited, notice):
+            allow = _allow(replace(call, tool_input=edited), guard_only, f"A person edited Sayso request {request}.")
+            return allow | {"updatedInput": edited, "additionalContext": notice}
+        case Decision(verdict="allow"):
+            return _allow(call, guard_only, "Sayso's policy allows this.")
+        case Decision(verdict="ask"):
+            return _permission("ask", f"Sayso needs a person's approval: {brief(result)}")
+        case Decision():
+            return _permission("deny", f"Sayso's policy denies this call: {brief(result)}\n{_AFTER_DENIAL}")
+
+
+def _allow(call: _Call, guard_only: bool, reason: str) -> dict[str, Any]:
+    return {} if guard_only or _is_for_the_host_to_allow(call) else _permission("allow", reason)
+
+
+def _permission(verdict: Verdict, reason: str) -> dict[str, Any]:
+    return {"permissionDecision": verdict, "permissionDecisionReason": reason}
 
 
 def _read(payload: bytes) -> _Call:
@@ -65,7 +90,7 @@ def _read(payload: bytes) -> _Call:
 
 
 def _is_for_the_host_to_allow(call: _Call) -> bool:
-    """Plan mode and the sandbox are limits that the user set in the host, and our policy knows nothing of them."""
+    """Plan mode and the sandbox are limits that the user set in the host, which neither policy nor approval lifts."""
     return (
         call.tool_name in _DIALOG_TOOLS
         or call.permission_mode == "plan"

@@ -7,10 +7,30 @@ import click
 from sayso.adapters.hook.command import client_arguments
 from sayso.adapters.hook.relay import DEADLINE_SECONDS
 
+_AN_HOUR, _A_WEEK = 3600, 7 * 24 * 3600
+
+hold_option = click.option(
+    "--hold", is_flag=True, help="Keep each ask in `sayso queue` until a person answers, for an unattended agent."
+)
+wait_option = click.option(
+    "--wait",
+    type=click.IntRange(1, _A_WEEK),
+    metavar="SECONDS",
+    help=f"With --hold, deny a call that nobody has answered by then.  [default: {_AN_HOUR}]",
+)
+
+
+def seconds_to_hold(hold: bool, wait: int | None) -> int | None:
+    if wait and not hold:
+        raise click.UsageError("--wait says how long --hold waits; add --hold")
+    return (wait or _AN_HOUR) if hold else None
+
 
 @click.command()
 @click.argument("host", type=click.Choice(["claude-code"]))
 @click.option("--guard-only", is_flag=True, help="Never answer allow, so that the host's own prompts all remain.")
+@hold_option
+@wait_option
 @click.option(
     "--deadline",
     type=click.FloatRange(0, min_open=True),
@@ -19,7 +39,7 @@ from sayso.adapters.hook.relay import DEADLINE_SECONDS
     metavar="SECONDS",
     help="Block the call if there is no answer by then. Keep it below the host's timeout.",
 )
-def hook(host: str, guard_only: bool, deadline: float) -> None:
+def hook(host: str, guard_only: bool, hold: bool, wait: int | None, deadline: float) -> None:
     """Read a host's payload on stdin, record the decision and print the host's answer.
 
     Any failure blocks the call, with exit status 2. `sayso install` sets up a faster way to run the same code.
@@ -28,5 +48,5 @@ def hook(host: str, guard_only: bool, deadline: float) -> None:
     Example:
       sayso hook claude-code < payload.json
     """
-    arguments = [*client_arguments(host, guard_only=guard_only), "--deadline", str(deadline)]
-    os.execv(arguments[0], arguments)
+    client = client_arguments(host, guard_only=guard_only, hold=seconds_to_hold(hold, wait))
+    os.execv(client[0], [*client, "--deadline", str(deadline)])

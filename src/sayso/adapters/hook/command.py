@@ -11,14 +11,15 @@ _CLIENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "client.py")
 _ANY_INSTALLATION = re.compile(r"/sayso/adapters/hook/client\.py'? ")
 
 
-def client_arguments(host: str, *, guard_only: bool) -> list[str]:
+def client_arguments(host: str, *, guard_only: bool, hold: int | None = None) -> list[str]:
+    options = [*(["--guard-only"] if guard_only else []), *(["--hold", str(hold)] if hold else [])]
     # -I keeps the project's folder and PYTHONPATH out of our imports; -S skips the time that `site` takes.
-    return [sys.executable, "-I", "-S", _CLIENT, host, *(["--guard-only"] if guard_only else [])]
+    return [sys.executable, "-I", "-S", _CLIENT, host, *options]
 
 
-def shell_command(host: str, *, guard_only: bool) -> str:
+def shell_command(host: str, *, guard_only: bool, hold: int | None) -> str:
     """For a host's settings. A moved SAYSO_HOME is written in, since the host may start without the variable."""
-    command = shlex.join(client_arguments(host, guard_only=guard_only))
+    command = shlex.join(client_arguments(host, guard_only=guard_only, hold=hold))
     if sayso_home() == os.path.abspath(os.path.expanduser("~/.sayso")):
         return command
     return f"SAYSO_HOME={shlex.quote(sayso_home())} {command}"

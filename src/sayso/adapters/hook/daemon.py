@@ -12,10 +12,13 @@ from pathlib import Path
 from sayso.adapters.hook import relay
 from sayso.adapters.hook.request import Request
 from sayso.adapters.hook.responder import Responder
+from sayso.adapters.hook.waiting_hook import WaitingHook
 from sayso.model.locations import sayso_home
 
 IDLE_SECONDS = 900.0
 TICK_SECONDS = 1.0
+# Each held call keeps a thread and polls the store. With this many, the daemon leaves new calls to a successor.
+MOST_HELD = 32
 _CONCURRENT_CALLS = 256
 _PACKAGE = Path(__file__).parents[2]
 
@@ -34,6 +37,7 @@ class Daemon:
         self._last_call = time.monotonic()
         # For each call being answered, when its hook gives up.
         self._deadlines: dict[socket.socket, float] = {}
+        self._held: set[socket.socket] = set()
         self._retiring = threading.Lock()
         self._retired = False
 
@@ -73,9 +77,18 @@ class Daemon:
                     connection.sendall(relay.STALE)
                 else:
                     connection.sendall(relay.TAKEN)
-                    relay.send(connection, self._responder.respond(request))
+                    hook = WaitingHook(connection, lambda seconds: self._hold(connection, seconds + request.seconds))
+                    relay.send(connection, self._responder.respond(request, hook))
             finally:
+                self._last_call = time.monotonic()
+                self._held.discard(connection)
                 del self._deadlines[connection]
+
+    def _hold(self, connection: socket.socket, seconds: float) -> None:
+        self._deadlines[connection] = time.monotonic() + seconds
+        self._held.add(connection)
+        if len(self._held) >= MOST_HELD:
+            self._retire()
 
     def _is_wanted(self) -> bool:
         now = time.monotonic()

@@ -4,7 +4,8 @@ It runs before every tool call, so it imports only what is compiled into Python,
 runs here, which is why no crash, stall or stray print of the gate's can spoil the answer.
 
 On the socket, the relay sends one request. The worker replies STALE, or TAKEN and then `(answer, failure)`. Until
-TAKEN nothing has been recorded, and another worker may be asked.
+TAKEN nothing has been recorded, and another worker may be asked. Before the answer it may send HELD: the call
+waits for a person, and closing the socket withdraws it.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -22,9 +23,10 @@ FORWARDED_VARIABLES = ("HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CDPATH", "KUBECON
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 DEADLINE_SECONDS = 30
 RUN_FOLDER, SOCKET_FILE, LOCK_FILE = "run", "daemon.sock", "daemon.lock"
-TAKEN, STALE = b"T", b"S"
+TAKEN, STALE, HELD = b"T", b"S", b"H"
 
 _DAEMON_PATIENCE_SECONDS = 5
+_HOST_WATCH_SECONDS = 0.05
 _EVENTS_AFTER_THE_CALL = ("PostToolUse", "PostToolUseFailure")
 _STOP_SIGNALS = (_signal.SIGALRM, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 _FOLDER = __file__.rpartition("/")[0]
@@ -34,17 +36,52 @@ class _Failure(Exception):
     """Why there is no answer."""
 
 
+class _Wait:
+    """The wait for a worker's answer. A call that is held gets `seconds_if_held` more, while the host still listens."""
+
+    def __init__(self, seconds_if_held: float) -> None:
+        self.held = False
+        self._seconds_if_held = seconds_if_held
+        self._parent = posix.getppid()
+
+    def outcome(self, connection: _socket.socket) -> tuple[bytes, str | None]:
+        try:
+            message = receive(connection)
+            if message == HELD:
+                self.held = True
+                _signal.setitimer(_signal.ITIMER_REAL, self._seconds_if_held)
+                self._watch_host(connection)
+                message = receive(connection)
+        except ConnectionError:
+            raise _Failure("the gate's process ended before it answered; try again") from None
+        answer, failure = message
+        return answer, failure
+
+    def _watch_host(self, connection: _socket.socket) -> None:
+        """Until there is an answer. No signal comes if the host is killed, or stops only the shell that started us."""
+        import select
+
+        worker, host = select.poll(), select.poll()
+        worker.register(connection, select.POLLIN)
+        host.register(sys.stdout, select.POLLHUP)
+        while not worker.poll(_HOST_WATCH_SECONDS * 1000):
+            unheard = any(events & (select.POLLHUP | select.POLLERR) for _, events in host.poll(0))
+            if unheard or posix.getppid() != self._parent:
+                raise _Failure("the host stopped waiting for the answer")
+
+
 def main(arguments: list[str]) -> "NoReturn":
     payload = b""
     try:
         for number in _STOP_SIGNALS:
             _signal.signal(number, _interrupt)
-        host, guard_only, seconds = _parse(arguments)
+        host, guard_only, seconds, hold = _parse(arguments)
+        wait = _Wait(seconds + (hold or 0))
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
         payload = sys.stdin.buffer.read()
         environment = {name: value for name in FORWARDED_VARIABLES if (value := _variable(name)) is not None}
-        request = (code_identity(), (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload))
-        answer, failure = _ask(request, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
+        fields = (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload, hold)
+        answer, failure = _ask((code_identity(), fields), wait, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
         if failure is not None:
             raise _Failure(failure)
         sys.stdout.buffer.write(answer)
@@ -79,12 +116,14 @@ def _read(connection: _socket.socket, size: int) -> bytearray:
     return data
 
 
-def _parse(arguments: list[str]) -> tuple[str, bool, float]:
-    match [word for word in arguments if word != "--guard-only"]:
-        case [host]:
-            return host, "--guard-only" in arguments, DEADLINE_SECONDS
-        case [host, "--deadline", seconds] if float(seconds) > 0:
-            return host, "--guard-only" in arguments, float(seconds)
+def _parse(arguments: list[str]) -> tuple[str, bool, float, float | None]:
+    try:
+        host, *words = (word for word in arguments if word != "--guard-only")
+        times = dict(zip(words[::2], map(float, words[1::2]), strict=True))
+        if times.keys() <= {"--deadline", "--hold"} and all(0 < seconds < 1e9 for seconds in times.values()):
+            return host, "--guard-only" in arguments, times.get("--deadline", DEADLINE_SECONDS), times.get("--hold")
+    except ValueError:
+        pass
     raise _Failure(f"the hook's arguments {arguments} are not understood; run `sayso install` again")
 
 
@@ -137,10 +176,10 @@ def _already_ran(payload: bytes) -> bool:
         return False
 
 
-def _ask(request: object, patience: float) -> tuple[bytes, str | None]:
+def _ask(request: object, wait: _Wait, patience: float) -> tuple[bytes, str | None]:
     home = _home()
     if not _variable("SAYSO_NO_DAEMON") and (connection := _offer_to_daemon(request, home, patience)):
-        return _outcome(connection)
+        return wait.outcome(connection)
     connection, theirs = _socket.socketpair()
     worker = posix.fork()
     if worker == 0:
@@ -149,20 +188,14 @@ def _ask(request: object, patience: float) -> tuple[bytes, str | None]:
         theirs.close()
         send(connection, request)
         connection.recv(len(TAKEN))
-        return _outcome(connection)
+        return wait.outcome(connection)
     except ConnectionError:
         raise _Failure("the gate's process could not start; reinstall Sayso") from None
     finally:
-        posix.kill(worker, _signal.SIGKILL)
-        posix.waitpid(worker, 0)
-
-
-def _outcome(connection: _socket.socket) -> tuple[bytes, str | None]:
-    try:
-        answer, failure = receive(connection)
-    except ConnectionError:
-        raise _Failure("the gate's process ended before it answered; try again") from None
-    return answer, failure
+        # A worker that holds a call ends by itself, once it has withdrawn the request.
+        if not wait.held:
+            posix.kill(worker, _signal.SIGKILL)
+            posix.waitpid(worker, 0)
 
 
 def _offer_to_daemon(request: object, home: str, patience: float) -> _socket.socket | None:

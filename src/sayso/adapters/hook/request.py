@@ -4,7 +4,10 @@ from msgspec import Struct
 
 
 class Request(Struct, frozen=True):
-    """The fields in the order that `relay.main` sends them. After `seconds` the hook has stopped waiting."""
+    """The fields in the order that `relay.main` sends them. After `seconds` the hook has stopped waiting.
+
+    With `hold`, an ask may be kept for a person that many seconds, and the hook then waits that much longer.
+    """
 
     host: str
     guard_only: bool
@@ -12,3 +15,4 @@ class Request(Struct, frozen=True):
     environment: dict[str, str]
     project: str | None
     payload: bytes
+    hold: float | None

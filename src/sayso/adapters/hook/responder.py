@@ -5,6 +5,7 @@ import threading
 from sayso.adapters import claude_code
 from sayso.adapters.hook.request import Request
 from sayso.gate.core import GateCore
+from sayso.gate.holding import Caller
 from sayso.model.errors import InvalidInput, SaysoError
 from sayso.model.text import visible
 
@@ -18,12 +19,12 @@ class Responder:
         self._opening = threading.Lock()
         self._gate: GateCore | None = None
 
-    def respond(self, request: Request) -> tuple[bytes, str | None]:
+    def respond(self, request: Request, caller: Caller) -> tuple[bytes, str | None]:
         """The bytes for the hook's stdout, and the cause if there is no answer."""
         try:
             if request.host not in _ADAPTERS:
                 raise InvalidInput(f"there is no host called {request.host}; use one of: {', '.join(_ADAPTERS)}")
-            return _ADAPTERS[request.host](request, self._open()), None
+            return _ADAPTERS[request.host](request, self._open(), caller), None
         except SaysoError as error:
             return b"", visible(str(error), keep="\n")
         except Exception as error:

@@ -1,6 +1,7 @@
 """The script that runs the gate: `worker.py daemon LISTENER LOCK`, or `worker.py once CONNECTION` for a single call."""
 
 import os
+import signal
 import site
 import sys
 from _socket import socket
@@ -31,11 +32,18 @@ def _answer_once(connection: socket) -> None:
     try:
         from sayso.adapters.hook.request import Request
         from sayso.adapters.hook.responder import Responder
+        from sayso.adapters.hook.waiting_hook import WaitingHook
     except Exception as error:
         relay.send(connection, (b"", f"Sayso could not be loaded: {error!r}; reinstall it"))
         return
-    responder = Responder()
-    outcome = responder.respond(Request(*fields))
+    request, responder = Request(*fields), Responder()
+
+    def outlive_the_hook(seconds: float) -> None:
+        # To withdraw the request if the host ends the hook's process group. Nobody else will now end a stall.
+        os.setsid()
+        signal.setitimer(signal.ITIMER_REAL, seconds + request.seconds)
+
+    outcome = responder.respond(request, WaitingHook(connection, outlive_the_hook))
     responder.close()
     relay.send(connection, outcome)
 

@@ -19,12 +19,15 @@ def settings_path(*, project: bool) -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute() / "settings.json"
 
 
-def entries(*, guard_only: bool) -> dict[str, object]:
-    """Our hook for each event. Without a matcher, it sees every tool."""
-    command = shell_command("claude-code", guard_only=guard_only)
+def entries(*, guard_only: bool, hold: int | None = None) -> dict[str, object]:
+    """Our hook for each event. Without a matcher, it sees every tool. `hold` is how long an ask may wait."""
+    command = shell_command("claude-code", guard_only=guard_only, hold=hold)
     after = {"type": "command", "command": command, "timeout": 2 * DEADLINE_SECONDS}
     # Versions that do not know `onFailure` run the call after any exit status but 2.
     before = after | {"command": f"{command} || exit 2", "onFailure": "block"}
+    if hold:
+        # The hook has one deadline to decide and another to release, and must still answer before the host gives up.
+        before["timeout"] = hold + 3 * DEADLINE_SECONDS
     return {"PreToolUse": before, "PostToolUse": after, "PostToolUseFailure": after}
 
 
