@@ -66,6 +66,7 @@ class Desk:
             if always is not None:
                 grants.give(tx, self.core.ledger, self.proposed_grants(record, always), by=OWNER)
 
+        self.get(request_id)  # Withdraws it, if nobody waits for the answer any more.
         return self.docket.approve(request_id, digest, by=OWNER, also=grant)
 
     def resolve(self, request_id: str, *, ran: bool, result: Any = None) -> Record:
