@@ -6,18 +6,18 @@ import click
 from rich.cells import cell_len
 
 from sayso.gate.explain import describe
-from sayso.model.decision import STRICTNESS, Decision, Ruling, Verdict
+from sayso.model.decision import STRICTNESS, Decision, Reason, Ruling, Verdict
 from sayso.model.effect import Effect, Span
 from sayso.model.text import visible
 
-_COLOURS: dict[Verdict, str] = {"allow": "green", "ask": "yellow", "deny": "red"}
+COLOURS: dict[Verdict, str] = {"allow": "green", "ask": "yellow", "deny": "red"}
 _MOST_EFFECTS = 12
 _WIDEST_EXCERPT = 100
 _LEAD = 30
 
 
 def badge(verdict: Verdict) -> str:
-    return click.style(verdict.upper().ljust(5), fg=_COLOURS[verdict], bold=True)
+    return click.style(verdict.upper().ljust(5), fg=COLOURS[verdict], bold=True)
 
 
 def decision_lines(decision: Decision, command: str | None) -> Iterator[str]:
@@ -26,7 +26,23 @@ def decision_lines(decision: Decision, command: str | None) -> Iterator[str]:
 
 
 def effect_lines(decision: Decision, command: str | None, most: int | None = None) -> Iterator[str]:
-    """The gravest come first. Effects with the same cause and the same words are told once."""
+    distinct = gravest_first(decision)
+    shown = distinct[:most]
+    for effect, ruling in shown:
+        yield ""
+        if command is not None and effect.span is not None:
+            yield from _underlined(command, effect.span, COLOURS[ruling.verdict])
+        yield f"  {visible(describe(effect))}  " + click.style(visible(facts(effect)), dim=True)
+        for reason in ruling.reasons:
+            yield f"    {weight(reason)} {visible(objection(reason))}"
+        allowed = f", allowed by {visible(', '.join(ruling.authority))}" if ruling.verdict == "allow" else ""
+        yield click.style(f"    ={ruling.score:3} {ruling.verdict}{allowed}", fg=COLOURS[ruling.verdict])
+    if len(shown) < len(distinct):
+        yield f"\n  ... and {len(distinct) - len(shown):,} more effects, none graver; --json lists them all."
+
+
+def gravest_first(decision: Decision) -> list[tuple[Effect, Ruling]]:
+    """Effects with the same cause and the same words are told once."""
     pairs = sorted(
         zip(decision.effects, decision.rulings, strict=True),
         key=lambda pair: (-STRICTNESS[pair[1].verdict], -pair[1].score if pair[1].verdict != "allow" else 0),
@@ -34,25 +50,22 @@ def effect_lines(decision: Decision, command: str | None, most: int | None = Non
     distinct: dict[tuple[Span | None, str, Verdict], tuple[Effect, Ruling]] = {}
     for effect, ruling in pairs:
         distinct.setdefault((effect.span, describe(effect), ruling.verdict), (effect, ruling))
-    shown = list(distinct.values())[:most]
-    for effect, ruling in shown:
-        yield ""
-        if command is not None and effect.span is not None:
-            yield from _underlined(command, effect.span, _COLOURS[ruling.verdict])
-        facts = [effect.operation, effect.scope, *([effect.reversibility] if effect.kind != "read" else [])]
-        yield f"  {visible(describe(effect))}  " + click.style(f"[{visible(', '.join(facts))}]", dim=True)
-        yield from _ruling_lines(ruling)
-    if len(shown) < len(distinct):
-        yield f"\n  ... and {len(distinct) - len(shown):,} more effects, none graver; --json lists them all."
+    return list(distinct.values())
 
 
-def _ruling_lines(ruling: Ruling) -> Iterator[str]:
-    marks = {"DENY_RULE": " (denies)", "ASK_RULE": " (asks)"}
-    for reason in ruling.reasons:
-        weight = f"{reason.weight:+4}" if reason.weight else "    "
-        yield f"    {weight} {visible(reason.rule)}{marks.get(reason.code, '')}: {visible(reason.message)}"
-    allowed = f", allowed by {visible(', '.join(ruling.authority))}" if ruling.verdict == "allow" else ""
-    yield click.style(f"    ={ruling.score:3} {ruling.verdict}{allowed}", fg=_COLOURS[ruling.verdict])
+def facts(effect: Effect) -> str:
+    return (
+        f"[{', '.join([effect.operation, effect.scope, *([effect.reversibility] if effect.kind != 'read' else [])])}]"
+    )
+
+
+def weight(reason: Reason) -> str:
+    return f"{reason.weight:+4}" if reason.weight else "    "
+
+
+def objection(reason: Reason) -> str:
+    mark = {"DENY_RULE": " (denies)", "ASK_RULE": " (asks)"}.get(reason.code, "")
+    return f"{reason.rule}{mark}: {reason.message}"
 
 
 def _underlined(command: str, span: Span, colour: str) -> Iterator[str]:

@@ -11,12 +11,18 @@ from sayso.model.version import VERSION
 
 # Command name -> the module of `sayso.cli` that defines it under that name.
 _COMMANDS = {
+    "approve": "answers",
     "check": "check",
     "demo": "demo",
+    "edit": "answers",
     "hook": "hook",
     "install": "install",
     "log": "log",
     "policy": "policy",
+    "queue": "queue",
+    "reject": "answers",
+    "resolve": "answers",
+    "run": "run",
     "uninstall": "install",
 }
 

@@ -3,15 +3,18 @@
 import json
 import os
 import sys
+from contextlib import closing
 from typing import Any
 
 import click
 from msgspec import to_builtins
 
+from sayso.cli.request_view import grant_json, grant_lines
 from sayso.gate.assessor import catalogue_of
 from sayso.gate.core import GateCore
+from sayso.gate.desk import Desk
 from sayso.model.action import Action
-from sayso.model.errors import PolicyError
+from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.locations import PROJECT_POLICY, sayso_home
 from sayso.model.text import visible
 from sayso.policy import files
@@ -21,6 +24,7 @@ from sayso.policy.layer import parse
 from sayso.policy.source import PRESETS, USER_POLICIES, PolicySource
 from sayso.policy.starter import write_starter
 from sayso.policy.trust import pin_for, remove_pin, write_pin
+from sayso.store.database import store_exists
 
 _cwd_option = click.option(
     "--cwd",
@@ -158,6 +162,42 @@ def trust(revoke: bool, cwd: str, as_json: bool) -> None:
         click.echo(json.dumps({"file": path, "trusted": True, "digest": digest, "loosens": loosens}))
     else:
         _say(f"{path} is trusted until it next changes.")
+
+
+@policy.command()
+@_json_option
+def grants(as_json: bool) -> None:
+    """List the [[allow]] entries that were given with "always allow".
+
+    \b
+    Example:
+      sayso policy grants
+    """
+    with closing(GateCore()) as core:
+        given = Desk(core).grants() if store_exists() else []
+    if as_json:
+        click.echo(json.dumps([grant_json(grant) for grant in given]))
+    elif given:
+        _say(*grant_lines(given))
+    else:
+        _say("There are no grants. `sayso approve ID --always session|forever` gives one.")
+
+
+@policy.command()
+@click.argument("name")
+@_json_option
+def revoke(name: str, as_json: bool) -> None:
+    """Take back the grant called NAME, so that what it allowed asks again.
+
+    \b
+    Example:
+      sayso policy revoke git-push-force-3fa9c1
+    """
+    if not store_exists():
+        raise InvalidInput(f"there is no grant called {name!r}; none has been given yet")
+    with closing(GateCore()) as core:
+        Desk(core).revoke(name)
+    _say(json.dumps({"name": name, "revoked": True}) if as_json else f"Revoked {name}.")
 
 
 def _workspace(cwd: str) -> str:
