@@ -3,18 +3,24 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from sayso.consent.docket import POLL_SECONDS, Complete
 from sayso.consent.execution import OnDrift, Runs
-from sayso.consent.records import Record
+from sayso.consent.functions import is_async
+from sayso.consent.presence import Claim
+from sayso.consent.records import ENDED, Record
 from sayso.consent.signatures import Signature, freeze
 from sayso.model.action import Action
-from sayso.model.errors import InvalidInput, OutcomeUnknown
+from sayso.model.errors import InvalidInput, OutcomeUnknown, StoreError
 from sayso.model.request import Outcome
 
 _LONGEST_ERROR = 2000
+# The requests whose tools are calling this code. To wait for one of them would be to wait for ever.
+_enclosing: ContextVar[tuple[str, ...]] = ContextVar("enclosing", default=())
 
 
 class Attempt:
@@ -46,12 +52,12 @@ class Attempt:
         self.failure: Exception | None = None
 
     def run(self) -> Outcome:
-        if inspect.iscoroutinefunction(self._function):
+        if is_async(self._function):
             raise InvalidInput("this tool is async; use `await gate.execute_async(...)`")
-        while (claim := self._runs.claim(self._record)) is None:
+        while (claim := self._claim()) is None:
             time.sleep(POLL_SECONDS)
-        try:
-            call = self._start()
+        with self._holding(claim):
+            self._record, call = self._runs.start(self._record, self._holder, self._bind, self._complete)
             if call is None:
                 return self._stored()
             try:
@@ -62,30 +68,39 @@ class Attempt:
             except BaseException as error:
                 return self._fail(error)
             return self._succeed(result)
-        finally:
-            claim.release()
 
     async def run_async(self) -> Outcome:
-        while (claim := self._runs.claim(self._record)) is None:
+        while (claim := self._claim()) is None:
             await asyncio.sleep(POLL_SECONDS)
-        try:
-            call = await asyncio.to_thread(self._start)
-            if call is None:
+        # No write is left to a thread. It would go on after a cancellation, and use the permit for a call never made.
+        with self._holding(claim):
+            self._record = self._runs.due(self._record)
+            if self._record.request.state in ENDED:
                 return self._stored()
+            examination, call = await asyncio.to_thread(self._runs.prepare, self._record, self._bind, self._complete)
+            self._record = self._runs.use_permit(self._record, examination, self._holder, "running")
             try:
                 result = self._function(*call.args, **call.kwargs)
                 result = await result if inspect.isawaitable(result) else result
             except BaseException as error:
                 return self._fail(error)
-            # Not in a thread: a cancellation between the run and its record would lose a known outcome.
             return self._succeed(result)
+
+    def _claim(self) -> Claim | None:
+        claim, request = self._runs.claim(self._record), self._record.request
+        if claim is None and request.id in _enclosing.get():
+            raise InvalidInput(f"{request.action.name} (request {request.id}) was called from inside its own run")
+        return claim
+
+    @contextmanager
+    def _holding(self, claim: Claim) -> Iterator[None]:
+        outside = _enclosing.get()
+        _enclosing.set((*outside, self._record.request.id))
+        try:
+            yield
         finally:
             claim.release()
-
-    def _start(self) -> inspect.BoundArguments | None:
-        """The call to make now, or None if the request has run already."""
-        self._record, call = self._runs.start(self._record, self._holder, self._bind, self._complete)
-        return call
+            _enclosing.set(outside)
 
     def _bind(self, record: Record) -> inspect.BoundArguments:
         request = record.request
@@ -99,7 +114,9 @@ class Attempt:
     def _fail(self, error: BaseException) -> Outcome:
         request_id = self._record.request.id
         if not isinstance(error, Exception):
-            self._runs.give_up(request_id, f"it was interrupted by {type(error).__name__}")
+            # If this cannot be written, the next caller finds a run without a runner, which comes to the same.
+            with suppress(StoreError):
+                self._runs.give_up(request_id, f"it was interrupted by {type(error).__name__}")
             raise error
         if isinstance(error, OutcomeUnknown):
             raise self._runs.give_up(request_id, "its tool could not tell how it ended") from error
@@ -109,6 +126,8 @@ class Attempt:
 
     def _stored(self) -> Outcome:
         request, result, error = self._record.request, self._record.result, self._record.error
+        if not (isinstance(result, dict) and "type" in result):
+            return Outcome(request, result, error, self._notice)  # It failed, or a host ran it.
         if error is None and "value" not in result:
             error = f"returned a {result['type']}, which could not be stored for a retry"
         return Outcome(request, None if error else self._signature.thaw(result), error, self._notice)

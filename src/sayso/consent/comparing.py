@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from sayso.consent.records import Finding
+from sayso.consent.records import CLOSED, Finding
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, Ruling
 from sayso.model.effect import Effect
@@ -42,7 +42,13 @@ def edit_notice(request: Request, derived: Collection[str] = ()) -> str | None:
     if request.original is None:
         return None
     changed = changes(request.action, request.original, differing_fields(request.action, request.original, derived))
-    return f"A person edited this call before approving it: {changed}."
+    approved = request.state not in ("pending", *CLOSED)
+    return f"A person edited this call{' before approving it' if approved else ''}: {changed}."
+
+
+def with_edit_notice(message: str, request: Request) -> str:
+    notice = edit_notice(request)
+    return message if notice is None else f"{message.rstrip('.')}. {notice}"
 
 
 def what_got_worse(then: Decision, found_then: Finding, now: Decision, found_now: Finding) -> str | None:

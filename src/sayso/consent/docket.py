@@ -9,15 +9,17 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from sayso.consent import permits, records
-from sayso.consent.comparing import differing_fields, shown_digest
+from sayso.consent.comparing import differing_fields, shown_digest, with_edit_notice
 from sayso.consent.payloads import checked
-from sayso.consent.records import Finding, Record, Terms
+from sayso.consent.records import CLOSED, ENDED, Finding, Record, Terms
 from sayso.ledger.entries import Event, step_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision
+from sayso.model.declaration import Declaration
 from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, RequestError, Stale
 from sayso.model.request import Request, State
+from sayso.store.request_keys import id_for_key
 from sayso.store.seam import Transaction
 
 POLL_SECONDS = 0.02
@@ -137,7 +139,7 @@ class Docket:
             record = self.load(tx, request_id)
             request = record.request
             check_reviewer(record, by)
-            if request.state in ("denied", "rejected", "expired", "cancelled"):
+            if request.state in CLOSED:
                 raise refusal(request)
             if digest != request.digest:
                 raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
@@ -178,10 +180,25 @@ class Docket:
 
     def set_handle(self, request_id: str, call: Action | None) -> None:
         """Say which guarded call comes back for this request: none, once its caller has heard how it ended."""
-        with self.store.write() as tx:
+        with self.store.read() as tx:
             terms = records.load(tx, self.tenant, request_id).terms
             handle = _handle(checked(call, terms.contract), terms) if call else None
-            records.set_handle(tx, self.tenant, request_id, handle)
+            if handle == records.handle_of(tx, self.tenant, request_id):
+                return
+        with self.store.write() as tx:
+            # Another caller may have seen it to its end, and the next equal call must not be given that outcome.
+            if handle is None or records.load(tx, self.tenant, request_id).request.state not in ENDED:
+                records.set_handle(tx, self.tenant, request_id, handle)
+
+    def redeclare(self, request_id: str, declaration: Declaration | None) -> None:
+        """If its tool now declares another effect than it did, that is the one to weigh before the run."""
+        declared = self.current(request_id).terms.contract.declaration
+        if declaration is None or declared in (None, declaration):
+            return
+        with self.store.write() as tx:
+            record = self.load(tx, request_id)
+            terms = replace(record.terms, contract=replace(record.terms.contract, declaration=declaration))
+            records.update(tx, self.tenant, replace(record, terms=terms))
 
     def decide_afresh(self, tx: Transaction, record: Record, examination: Examination) -> Record:
         """The record with a new decision and receipt. Its state is still to be moved."""
@@ -194,7 +211,7 @@ class Docket:
         self, tx: Transaction, record: Record, event: Event, *, by: str | None = None, reason: str | None = None
     ) -> Record:
         """Put it before a person, unless a rule denies it. No earlier approval survives."""
-        record = replace(_with(record, expires=_after(record.terms.lifetime)), approver=None)
+        record = replace(_with(record, expires=_expiry(record.terms)), approver=None)
         if record.request.decision.verdict == "deny":
             return self.move(tx, record, "denied", event, by=by, reason=denial(record.request.decision))
         return self.move(tx, record, "pending", event, by=by, reason=reason)
@@ -202,7 +219,7 @@ class Docket:
     def permit(self, tx: Transaction, record: Record, event: Event, approver: str | None) -> Record:
         """Approve it as it now stands, on a person's word or, with no `approver`, on the policy's."""
         longest = datetime.now(UTC) + _LONGEST_PERMIT
-        expires = min(_after(record.terms.lifetime) or longest, longest)
+        expires = min(_expiry(record.terms) or longest, longest)
         self._void_permit(tx, record)
         permit = permits.mint(tx, self.binding(record, record.terms.requester), expires.timestamp())
         record = replace(_with(record, expires=expires), approver=approver, permit=permit)
@@ -267,7 +284,7 @@ class Docket:
 
     def _earlier(self, tx: Transaction, key: str | None, handle: str | None) -> str | None:
         if key is not None:
-            return records.id_for_key(tx, self.tenant, key)
+            return id_for_key(tx, self.tenant, key)
         return None if handle is None else records.id_for_handle(tx, self.tenant, handle)
 
     def _close(self, request_id: str, state: State, reason: str | None, by: str) -> Record:
@@ -281,7 +298,7 @@ class Docket:
                 return self.move(
                     tx, record, state, "rejected" if state == "rejected" else "cancelled", by=by, reason=reason
                 )
-            if request.state in ("denied", "rejected", "expired", "cancelled"):
+            if request.state in CLOSED:
                 return record
             raise Stale(f"request {request.id} can no longer be stopped: its state is {request.state}", request)
 
@@ -295,12 +312,14 @@ def refusal(request: Request) -> RequestError:
     what = f"{request.action.name} (request {request.id})"
     reason = f": {request.reason}" if request.reason else ""
     if request.state == "denied":
-        return Denied(f"{what} is denied by the policy{reason}", request)
+        return Denied(with_edit_notice(f"{what} is denied by the policy{reason}", request), request)
     if request.state == "pending":
         again = f" again, because {request.reason}" if request.reason else ""
-        return NotApproved(f"{what} waits for a person{again}; `sayso queue` shows it", request)
-    ended = {"rejected": "was rejected by a person", "cancelled": "was cancelled", "expired": "has expired"}
-    return NotApproved(f"{what} {ended.get(request.state, 'has had its one run')}{reason}", request)
+        why = f"waits for a person{again}; `sayso queue` shows it"
+    else:
+        ended = {"rejected": "was rejected by a person", "cancelled": "was cancelled", "expired": "has expired"}
+        why = ended.get(request.state, "has had its one run") + reason
+    return NotApproved(with_edit_notice(f"{what} {why}", request), request)
 
 
 def denial(decision: Decision) -> str:
@@ -315,7 +334,7 @@ def check_reviewer(record: Record, by: str) -> None:
 def _check_editable(record: Record, by: str, digest: str | None) -> None:
     request = record.request
     check_reviewer(record, by)
-    if request.state in ("denied", "rejected", "expired", "cancelled"):
+    if request.state in CLOSED:
         raise refusal(request)
     if request.state not in ("pending", "approved"):
         raise Stale(f"request {request.id} can no longer be edited: its state is {request.state}", request)
@@ -331,8 +350,10 @@ def _handle(action: Action, terms: Terms) -> str:
     return digest_of(replace(action, cwd=None, args={"": [action.args, action.session, terms.requester]}))
 
 
-def _after(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.now(UTC) + timedelta(seconds=seconds)
+def _expiry(terms: Terms) -> datetime | None:
+    ends = [] if terms.lifetime is None else [datetime.now(UTC) + timedelta(seconds=terms.lifetime)]
+    ends += [] if terms.deadline is None else [datetime.fromtimestamp(terms.deadline, UTC)]
+    return min(ends, default=None)
 
 
 def _is_overdue(request: Request) -> bool:

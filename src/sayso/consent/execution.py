@@ -1,19 +1,22 @@
 """From an approved request to its one run, and from there to a stored outcome."""
 
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
 from sayso.consent import permits, records
-from sayso.consent.comparing import changes, differing_fields, edit_notice, what_got_worse
+from sayso.consent.comparing import changes, differing_fields, edit_notice, what_got_worse, with_edit_notice
 from sayso.consent.docket import Complete, Docket, Examination, check_reviewer, refusal
 from sayso.consent.payloads import checked
 from sayso.consent.presence import Claim, Presence
-from sayso.consent.records import Record
+from sayso.consent.records import ENDED, Record, Terms
 from sayso.model.action import Action
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload, NotApproved, OutcomeUnknown, Stale, StoreError
+from sayso.model.request import State
 from sayso.store.seam import Transaction
 
 OnDrift = Literal["abort", "degrade"]
@@ -22,8 +25,8 @@ Settle = Callable[[Transaction, Record], None]
 
 _Call = TypeVar("_Call")
 
-_ENDED = ("succeeded", "failed")
-_MAY_GO_ON = ("approved", "running", "unknown", *_ENDED)
+_OPEN: tuple[State, ...] = ("pending", "approved")
+_MAY_GO_ON = ("approved", "running", "unknown", *ENDED)
 # An outcome that cannot be stored is lost, so that is worth more patience than other writes get.
 _STORE_ATTEMPTS = 3
 
@@ -59,7 +62,8 @@ class Runs:
         differences = changes(request.action, requested, fields)
         if on_drift == "abort":
             edited = "A person edited this call. " if request.original else ""
-            raise Drift(f"{edited}In what was approved, {differences}. Nothing was run.", request, fields)
+            ran = "Nothing was run" if request.state == "approved" else "That was started earlier; nothing more was run"
+            raise Drift(f"{edited}In what was approved, {differences}. {ran}.", request, fields)
         as_first_asked = request.original and not differing_fields(request.original, requested, contract.derived)
         return (
             record,
@@ -77,26 +81,61 @@ class Runs:
 
         `prepare` makes that call from the stored payload. If it raises, the permit is not used.
         """
-        record = self._note_crash(admitted.request.id)
-        if record.request.state in _ENDED:
+        record = self.due(admitted)
+        if record.request.state in ENDED:
             return record, None
-        if record.request.state == "unknown":
-            if not record.terms.contract.idempotent:
-                raise _unknown(record)
-            with self._docket.store.write() as tx:
-                record = self._docket.load(tx, record.request.id)
-                if record.request.state == "unknown":
-                    record = self._docket.permit(tx, record, "retried", record.approver)
-        if record.request.state == "approved" and record.request.action != admitted.request.action:
-            raise Stale(f"request {record.request.id} was edited just now; nothing was run", record.request)
-        record, examination = self._examine(record, complete)
-        call = prepare(replace(record, request=replace(record.request, action=examination.action)))
-        return self._use_permit(record, examination, holder, "running"), call
+        examination, call = self.prepare(record, prepare, complete)
+        return self.use_permit(record, examination, holder, "running"), call
+
+    def due(self, admitted: Record) -> Record:
+        """The first step of `start`: the request, if it has ended or may now run."""
+        record = self._note_crash(admitted.request.id)
+        request, contract = record.request, record.terms.contract
+        # Drift and the notice of an edit were judged on the admitted payload, so no other may be run or reported.
+        if differing_fields(admitted.request.action, request.action, contract.derived):
+            raise Stale(with_edit_notice(f"request {request.id} changed just now; try again", request), request)
+        if request.state == "unknown" and not contract.idempotent:
+            raise _unknown(record)
+        if request.state not in _MAY_GO_ON:
+            raise refusal(request)
+        return record
+
+    def prepare(
+        self, record: Record, prepare: Callable[[Record], _Call], complete: Complete | None
+    ) -> tuple[Examination, _Call]:
+        """The second step, which is slow and changes nothing."""
+        examination = self._examine(record, complete)
+        return examination, prepare(replace(record, request=replace(record.request, action=examination.action)))
+
+    def use_permit(
+        self, seen: Record, examination: Examination, holder: str, state: Literal["running", "released"]
+    ) -> Record:
+        """The last step. Once it returns, the action counts as started."""
+        docket, request = self._docket, seen.request
+        with docket.store.write() as tx:
+            record = docket.load(tx, request.id)
+            retry = request.state == record.request.state == "unknown"
+            if retry:
+                record = docket.permit(tx, record, "retried", record.approver)
+            if record.request.state == "approved" and record.request.digest != request.digest:
+                raise Stale(f"request {request.id} changed just now; nothing was run", record.request)
+            if record.request.state == "approved":
+                record = self._reconsider(tx, record, examination)
+            if record.request.state == "approved":
+                if record.permit and permits.consume(tx, record.permit, docket.binding(record, holder), time.time()):
+                    return docket.move(tx, record, state, "started", by=holder)
+                raise NotApproved(f"the permit of request {request.id} is not valid for it; nothing was run", request)
+            if retry:
+                # Rolls back: as a pending or a closed request, it would pass for one that never ran.
+                raise _unknown(seen)
+        raise refusal(record.request)
 
     def release(self, request_id: str, holder: str) -> tuple[Record, str | None]:
         """Use the permit on behalf of a host, which runs the action itself and reports back through `finish`."""
         record, notice = self.admit(request_id, holder, None, "abort")
-        return self._use_permit(*self._examine(record, None), holder, "released"), notice
+        if record.request.state != "approved":
+            raise refusal(record.request)
+        return self.use_permit(record, self._examine(record, None), holder, "released"), notice
 
     def finish(self, request_id: str, *, result: Any = None, error: str | None = None) -> Record:
         """Store how the run ended. `result` is JSON."""
@@ -130,12 +169,36 @@ class Runs:
                 record = self._docket.move(tx, record, "unknown", "interrupted", reason=why)
         return _unknown(record)
 
+    @contextmanager
+    def attending(self, terms: Terms, seconds: float) -> Iterator[Terms]:
+        """Terms for a request that is of use only for `seconds`, and only while this process stays in the block."""
+        waiter = f"waiter-{secrets.token_hex(16)}"
+        while (claim := self._presence.claim(waiter)) is None:
+            pass  # A sweep found the new file before we had locked it.
+        try:
+            yield replace(terms, lifetime=seconds, deadline=time.time() + seconds, waiter=waiter)
+        finally:
+            claim.release()
+
+    def withdraw(self, request_id: str, why: str) -> Record:
+        """Cancel a request that nobody is left to run. One that has started or ended stays as it is."""
+        with self._docket.store.write() as tx:
+            record = self._docket.load(tx, request_id)
+            if record.request.state not in _OPEN:
+                return record
+            return self._docket.move(tx, record, "cancelled", "cancelled", reason=why)
+
     def sweep(self) -> None:
-        """Find the runs whose process has died, so that a person hears of them without anyone retrying."""
-        for record in self._docket.in_states("running"):
+        """Find the runs and waits whose process has died, so that the queue is true without anyone retrying."""
+        for record in self._docket.in_states("running", "pending"):
             self.check_alive(record)
+        self._presence.tidy()
 
     def check_alive(self, record: Record) -> Record:
+        waiter = record.terms.waiter
+        if waiter and record.request.state in _OPEN and (abandoned := self._presence.claim(waiter)):
+            abandoned.release()
+            return self.withdraw(record.request.id, "the process that was holding the call ended")
         claim = self.claim(record) if record.request.state == "running" else None
         if claim is None:
             return record
@@ -167,32 +230,13 @@ class Runs:
             record = self._docket.current(request_id)
         return record
 
-    def _examine(self, seen: Record, complete: Complete | None) -> tuple[Record, Examination]:
-        request = seen.request
-        if request.state != "approved":
-            raise refusal(request)
-        action = request.action
+    def _examine(self, record: Record, complete: Complete | None) -> Examination:
+        action, contract = record.request.action, record.terms.contract
         if complete:
-            action = complete(checked(action, seen.terms.contract))
-        elif any(name not in action.args for name in seen.terms.contract.derived):
+            action = complete(checked(action, contract))
+        elif any(name not in action.args for name in contract.derived):
             raise InvalidPayload(f"{action.name} has derived fields; register it with this gate before running it")
-        return seen, self._docket.examine(action, seen.terms, False)
-
-    def _use_permit(
-        self, seen: Record, examination: Examination, holder: str, state: Literal["running", "released"]
-    ) -> Record:
-        docket, request = self._docket, seen.request
-        with docket.store.write() as tx:
-            record = docket.load(tx, request.id)
-            if record.request.state == "approved" and record.request.digest != request.digest:
-                raise Stale(f"request {request.id} changed just now; nothing was run", record.request)
-            if record.request.state == "approved":
-                record = self._reconsider(tx, record, examination)
-            if record.request.state == "approved":
-                if record.permit and permits.consume(tx, record.permit, docket.binding(record, holder), time.time()):
-                    return docket.move(tx, record, state, "started", by=holder)
-                raise NotApproved(f"the permit of request {request.id} is not valid for it; nothing was run", request)
-        raise refusal(record.request)
+        return self._docket.examine(action, record.terms, False)
 
     def _reconsider(self, tx: Transaction, record: Record, examination: Examination) -> Record:
         """The world and the policy may have moved since the approval."""
@@ -221,8 +265,8 @@ class Runs:
 
 def _unknown(record: Record) -> OutcomeUnknown:
     request = record.request
-    return OutcomeUnknown(
+    message = (
         f"{request.action.name} (request {request.id}) started, but {request.reason}, so it may or may not have had its"
-        f" effect. Find out, and then say so with `sayso resolve {request.id}`.",
-        request,
+        f" effect. Find out, and then say so with `sayso resolve {request.id}`."
     )
+    return OutcomeUnknown(with_edit_notice(message, request), request)

@@ -12,15 +12,20 @@ from sayso.model.action import Action, placed
 from sayso.model.errors import InvalidInput, InvalidPayload
 
 _LARGEST_PAYLOAD = 16 * limits.COMMAND_BYTES
+_DEEPEST = 100
 _MOST_FAULTS = 5
 _LONGEST_FAULT = 300
 
 
 def checked(action: Action, contract: Contract) -> Action:
     """A private copy of the action, with defaults filled in and without the fields that the tool derives."""
+    if not isinstance(action, Action):
+        raise InvalidInput(f"expected an `Action.shell(...)` or an `Action.tool(...)`, not a {type(action).__name__}")
+    if not isinstance(action.session, str | None):
+        raise InvalidInput(f"a session is named by a string, not by a {type(action.session).__name__}")
     try:
         text = json.dumps(action.args, allow_nan=False)
-        args = json.loads(text)
+        args = shallow(json.loads(text))
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidPayload(f"the arguments of {action.name} are not JSON: {error}") from error
     if len(text) > _LARGEST_PAYLOAD:
@@ -33,6 +38,21 @@ def checked(action: Action, contract: Contract) -> Action:
         _validate(action.name, args, contract.schema, contract.derived)
     # Where a command runs is part of what it does, so it is fixed before any two are compared.
     return replace(placed(action) if action.form == "shell" else action, args=args)
+
+
+def shallow(value: Any) -> Any:
+    """Refuses JSON so deep that it could be stored from one place in a program and not be read from another."""
+    level = [value]
+    for _ in range(_DEEPEST):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+        if not level:
+            return value
+    raise ValueError(f"nested more than {_DEEPEST} deep")
 
 
 def check_schema(name: str, schema: dict[str, Any]) -> None:

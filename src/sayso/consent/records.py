@@ -1,6 +1,5 @@
 """Requests as the store keeps them."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -10,7 +9,13 @@ from msgspec import Struct
 from sayso.model.declaration import Declaration
 from sayso.model.errors import StoreError, UnknownRequest
 from sayso.model.request import Request, State
+from sayso.store.request_keys import hashed
 from sayso.store.seam import Transaction
+
+# The states of a request that will never run.
+CLOSED = ("denied", "rejected", "expired", "cancelled")
+# The states of one whose outcome is stored.
+ENDED = ("succeeded", "failed")
 
 
 class Contract(Struct, frozen=True, omit_defaults=True):
@@ -27,6 +32,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     """Who asked, and on what footing. An edit changes none of it.
 
     `requester` alone may run the request, and may not approve it. `lifetime` is how long it waits, in seconds.
+    No edit or approval carries it past `deadline`. With a `waiter`, it lasts only while that claim is held.
     """
 
     requester: str
@@ -36,6 +42,8 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     environment: dict[str, str] | None = None
     policy: str | None = None
     contract: Contract = Contract()
+    deadline: float | None = None
+    waiter: str | None = None
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -63,7 +71,7 @@ def insert(tx: Transaction, tenant: str, record: Record, handle: str | None) -> 
     request = record.request
     tx.execute(
         "INSERT INTO requests (tenant, id, key, handle, state, created, expires) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (tenant, request.id, _hashed(request.key), handle, request.state, request.created.timestamp(), _ends(request)),
+        (tenant, request.id, hashed(request.key), handle, request.state, request.created.timestamp(), _ends(request)),
     )
     tx.execute("INSERT INTO payloads (tenant, request, body) VALUES (?, ?, ?)", (tenant, request.id, _encode(record)))
 
@@ -95,19 +103,18 @@ def standing(tx: Transaction, tenant: str, request_id: str) -> tuple[State, floa
     return None if row is None else (row[0], row[1])
 
 
-def id_for_key(tx: Transaction, tenant: str, key: str) -> str | None:
-    row = tx.one("SELECT id FROM requests WHERE tenant = ? AND key = ?", (tenant, _hashed(key)))
-    return None if row is None else str(row[0])
-
-
 def id_for_handle(tx: Transaction, tenant: str, handle: str) -> str | None:
     row = tx.one("SELECT id FROM requests WHERE tenant = ? AND handle = ? ORDER BY created", (tenant, handle))
     return None if row is None else str(row[0])
 
 
+def handle_of(tx: Transaction, tenant: str, request_id: str) -> str | None:
+    row = tx.one("SELECT handle FROM requests WHERE tenant = ? AND id = ?", (tenant, request_id))
+    return None if row is None else row[0]
+
+
 def set_handle(tx: Transaction, tenant: str, request_id: str, handle: str | None) -> None:
-    query = "UPDATE requests SET handle = ? WHERE tenant = ? AND id = ? AND coalesce(handle, '') <> ?"
-    tx.execute(query, (handle, tenant, request_id, handle or ""))
+    tx.execute("UPDATE requests SET handle = ? WHERE tenant = ? AND id = ?", (handle, tenant, request_id))
 
 
 def ids_in(tx: Transaction, tenant: str, *states: State) -> list[str]:
@@ -119,10 +126,6 @@ def ids_in(tx: Transaction, tenant: str, *states: State) -> list[str]:
 
 def _ends(request: Request) -> float | None:
     return request.expires.timestamp() if request.expires else None
-
-
-def _hashed(key: str | None) -> str | None:
-    return None if key is None else hashlib.sha256(json.dumps(key).encode()).hexdigest()
 
 
 def _encode(record: Record) -> str:

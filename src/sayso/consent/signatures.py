@@ -1,7 +1,9 @@
 """Between a Python function's arguments and result, and the JSON that is shown, approved and stored."""
 
+import dataclasses
 import inspect
 import json
+import sys
 import typing
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -13,6 +15,8 @@ from uuid import UUID
 
 import msgspec
 
+from sayso.consent.functions import is_unbound_method, layers
+from sayso.consent.payloads import shallow
 from sayso.model.errors import InvalidInput, InvalidPayload
 
 KEY_PARAMETER = "idempotency_key"
@@ -37,7 +41,11 @@ class Signature:
         if strangers := [each for each in context if each not in parameters]:
             raise InvalidInput(f"{name} has no parameter called {strangers[0]}")
         self.takes_key = KEY_PARAMETER in parameters
-        self._context = {*context, *(each for each in list(parameters)[:1] if each in _RECEIVERS)}
+        self._context = {*context}
+        for first in list(parameters.values())[:1]:
+            # Anywhere else, `cls` is an argument like any other, and a person has to see it.
+            if first.name in _RECEIVERS and is_unbound_method(function) and first.annotation not in (str, "str"):
+                self._context.add(first.name)
         self._open = next((each.name for each in parameters.values() if each.kind is each.VAR_KEYWORD), None)
         self._fields = {
             each.name: each
@@ -58,6 +66,7 @@ class Signature:
         return {
             "type": "object",
             "properties": dict(zip(names, schemas, strict=True)),
+            "propertyNames": {"not": {"enum": sorted({*self._context, KEY_PARAMETER})}},
             "required": [name for name in names if self._fields[name].default is inspect.Parameter.empty],
             "additionalProperties": self._open is not None,
             "$defs": definitions,
@@ -70,8 +79,8 @@ class Signature:
             if parameter.default is not parameter.empty:
                 with suppress(*_CANNOT_CONVERT):
                     plain = as_json(parameter.default)
-                    msgspec.convert(plain, self._types[name], dec_hook=_rebuild)
-                    found[name] = plain
+                    if _survives(parameter.default, _convert(plain, self._types[name])):
+                        found[name] = plain
         return found
 
     def split(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -82,16 +91,25 @@ class Signature:
             own = {name: given.pop(name) for name in (*self._context, KEY_PARAMETER) if name in given}
             if given.keys() - self._fields.keys():
                 raise TypeError("every argument needs a name, and those of *args have none")
-            return as_json(given | extra), own
+            payload = as_json(given | extra)
         except _CANNOT_CONVERT as error:
             raise InvalidPayload(f"the arguments of {self._name} are not valid: {error}") from error
+        for name, value in (given | extra).items():
+            # What does not fit its type at all is left for the schema to explain.
+            with suppress(*_CANNOT_CONVERT):
+                if not _survives(value, _convert(payload[name], self._types.get(name, Any))):
+                    raise InvalidPayload(
+                        f"{name} would not reach {self._name} as it was given, once it had been stored as JSON;"
+                        " annotate it with its exact type, defined at the top of a module, or list it under `context`"
+                    )
+        return payload, own
 
     def typed(self, payload: Mapping[str, Any]) -> dict[str, Any]:
         """A fresh copy of the payload, each value as the type that its parameter names."""
         values = {}
         for name, value in json.loads(json.dumps(payload)).items():
             try:
-                values[name] = msgspec.convert(value, self._types.get(name, Any), dec_hook=_rebuild)
+                values[name] = _convert(value, self._types.get(name, Any))
             except _CANNOT_CONVERT as error:
                 raise InvalidPayload(f"the arguments of {self._name} are not valid: {name}: {error}") from error
         return values
@@ -119,7 +137,7 @@ class Signature:
         """A stored result, as the type that the function is declared to return."""
         kind = self._returns if self._returns is not Any else _RESULT_TYPES.get(stored.get("type", ""), Any)
         try:
-            return msgspec.convert(stored["value"], kind, dec_hook=_rebuild, str_keys=True)
+            return _convert(stored["value"], kind)
         except _CANNOT_CONVERT:
             return stored["value"]
 
@@ -128,12 +146,31 @@ def freeze(result: Any) -> dict[str, Any]:
     """A result as it is stored. One that JSON cannot hold has a `type` and no `value`."""
     try:
         return {"type": type(result).__name__, "value": as_json(result)}
-    except _CANNOT_CONVERT:
+    except Exception:  # A model's own serializer may raise anything, and the run still has to be recorded.
         return {"type": type(result).__name__}
 
 
 def as_json(value: Any) -> Any:
-    return json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=_flatten), allow_nan=False))
+    return shallow(json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=_flatten), allow_nan=False)))
+
+
+def _convert(plain: Any, kind: Any) -> Any:
+    return msgspec.convert(plain, kind, dec_hook=_rebuild, str_keys=True)
+
+
+def _survives(given: Any, back: Any) -> bool:
+    """Whether a value came back from JSON as itself. Plain data may become whatever its annotation names."""
+    if given is None or type(given) in (bool, int, float, str):
+        return bool(given == back) or type(back) not in (type(None), str, type(given))
+    if isinstance(given, dict):
+        return not isinstance(back, dict) or _survives(list(given.items()), list(back.items()))
+    if isinstance(given, list | tuple):
+        return not isinstance(back, list | tuple) or (len(given) == len(back) and all(map(_survives, given, back)))
+    if type(given) is type(back) and dataclasses.is_dataclass(given):
+        return all(_survives(getattr(given, each.name), getattr(back, each.name)) for each in dataclasses.fields(given))
+    if type(given) is type(back) and _is_model(type(given)):
+        return _survives(dict(given), dict(back))
+    return bool(given == back)
 
 
 def _resolved(function: Callable[..., Any], annotation: Any) -> Any:
@@ -144,9 +181,11 @@ def _resolved(function: Callable[..., Any], annotation: Any) -> Any:
     def holder() -> None: ...
 
     holder.__annotations__ = {"it": annotation}
-    inner = inspect.unwrap(function)
+    inner = layers(function)[-1]
+    module = sys.modules.get(inner.__module__) if inspect.isclass(inner) else None
+    names = inner.__globals__ if inspect.isfunction(inner) else vars(module) if module else {}
     try:
-        return typing.get_type_hints(holder, getattr(inner, "__globals__", {}), include_extras=True)["it"]
+        return typing.get_type_hints(holder, names, include_extras=True)["it"]
     except (NameError, AttributeError, SyntaxError, TypeError):
         return Any
 

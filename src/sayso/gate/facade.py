@@ -1,6 +1,5 @@
 """The public face of the gate."""
 
-import inspect
 import math
 from collections.abc import Callable, Collection, Mapping
 from datetime import timedelta
@@ -51,8 +50,8 @@ class Gate:
         self.close()
 
     def close(self) -> None:
-        """Release the store. Using the gate again reopens it."""
-        self._core.close()
+        """Release the store, as soon as no call is waiting or running. Using the gate again reopens it."""
+        (self._library if "_library" in vars(self) else self._core).close()
 
     def check(self, action: Action) -> Decision:
         """Work out what `action` would do, and what the policy says to that. Nothing runs, and nothing is recorded."""
@@ -111,9 +110,7 @@ class Gate:
         seconds = _seconds("timeout", timeout)
 
         def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-                raise InvalidInput("a generator does its work after it has returned, so it cannot be guarded")
-            tool = name or function.__name__
+            tool = self._library.name_for(function, name)
             declaration = declare(tool, kind, scope, reversibility, sensitivity, operation, target)
             self._library.register(tool, function, declaration, derive, idempotent, context)
             self._declarations[tool] = declaration
@@ -139,7 +136,7 @@ class Gate:
 
     def wait(self, request_id: str, timeout: Seconds = None) -> Request:
         """The request once it is no longer pending, or as it stands after `timeout` seconds."""
-        return self._library.desk().docket.wait(request_id, _seconds("timeout", timeout)).request
+        return self._library.wait(request_id, _seconds("timeout", timeout))
 
     async def wait_async(self, request_id: str, timeout: Seconds = None) -> Request:
         """`wait`, for an event loop."""
@@ -163,7 +160,7 @@ class Gate:
 
     def resolve(self, request_id: str, *, ran: bool, result: Any = None) -> Request:
         """Settle an unknown outcome. If it `ran`, retries get `result`; if not, it may be executed once more."""
-        return self._library.desk().resolve(request_id, ran=ran, result=result).request
+        return self._library.resolve(request_id, ran, result)
 
     def execute(
         self,
@@ -178,7 +175,7 @@ class Gate:
         `requested` is what the agent is asking for now. If that differs, `abort` raises `Drift` and runs nothing,
         and `degrade` runs what was approved. A parameter called `idempotency_key` is given the request's key.
         """
-        return self._library.attempt(request_id, tool, requested, on_drift).run()
+        return self._library.execute(request_id, tool, requested, on_drift)
 
     async def execute_async(
         self,
@@ -195,7 +192,9 @@ class Gate:
     def _library(self) -> "Library":
         from sayso.gate.library import Library  # A program that only checks need not load any of it.
 
-        return Library(self._core, self._lifetime)
+        # Two threads may get here at once, and must end up with the same one.
+        library: Library = vars(self).setdefault("_library", Library(self._core, self._lifetime))
+        return library
 
 
 def _seconds(name: str, given: Seconds) -> float | None:

@@ -2,12 +2,16 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Collection, Mapping
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from sayso.consent.attempt import Attempt
 from sayso.consent.execution import OnDrift
+from sayso.consent.functions import is_generator, layers, name_of, origin_of
 from sayso.consent.records import Contract, Terms
+from sayso.consent.signatures import freeze
 from sayso.consent.tools import Derivations, Tool
 from sayso.gate.core import GateCore
 from sayso.gate.desk import OWNER, PROGRAM, Desk
@@ -25,9 +29,42 @@ class Library:
         self._core = core
         self._lifetime = lifetime
         self._tools: dict[str, Tool] = {}
+        self._origins: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._users = 0
+        self._closing = False
 
     def desk(self) -> Desk:
         return Desk(self._core)
+
+    @contextmanager
+    def open_desk(self) -> Iterator[Desk]:
+        """A desk that `close` leaves open for now: a run under way still has its outcome to store."""
+        with self._lock:
+            self._users += 1
+        try:
+            yield self.desk()
+        finally:
+            with self._lock:
+                self._users -= 1
+                self._close_if_due()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing = True
+            self._close_if_due()
+
+    def name_for(self, function: Callable[..., Any], name: str | None) -> str:
+        """The tool's name for a function that is about to be guarded."""
+        if not callable(function) or isinstance(function, staticmethod):
+            raise InvalidInput("guard takes a function; put it below @staticmethod, @classmethod and @property")
+        if is_generator(function):
+            raise InvalidInput("a generator does its work after it has returned, so it cannot be guarded")
+        name, origin = name or name_of(function), origin_of(function)
+        # A request knows its tool by name, so an approval for one of the two would run the other.
+        if (first := self._origins.setdefault(name, origin)) != origin:
+            raise InvalidInput(f"{first} is already guarded as {name}; give {origin} another `name`")
+        return name
 
     def register(
         self,
@@ -59,7 +96,7 @@ class Library:
     ) -> Callable[..., Any]:
         tool = self._tools[name]
         assert tool.function is not None
-        return Guard(tool, self._terms(tool, self._lifetime), self.desk, timeout, key, on_edit).wrap(tool.function)
+        return Guard(tool, self._terms(tool, self._lifetime), self.open_desk, timeout, key, on_edit).wrap(tool.function)
 
     def submit(self, action: Action, key: str | None, lifetime: float | None) -> Request:
         if not isinstance(action, Action):
@@ -81,23 +118,51 @@ class Library:
     def cancel(self, request_id: str) -> Request:
         return self.desk().docket.cancel(request_id, None, by=PROGRAM).request
 
-    async def wait_async(self, request_id: str, timeout: float | None) -> Request:
-        desk = self.desk()
-        await wait_async(desk, request_id, timeout)
-        return (await asyncio.to_thread(desk.docket.current, request_id)).request
+    def resolve(self, request_id: str, ran: bool, result: Any) -> Request:
+        if not isinstance(ran, bool):
+            raise InvalidInput(f"ran is True or False, not {ran!r}")
+        if "value" not in freeze(result):
+            raise InvalidInput(f"a {type(result).__name__} cannot be stored as a result; give one that JSON can hold")
+        return self.desk().resolve(request_id, ran=ran, result=result).request
 
-    def attempt(
+    def wait(self, request_id: str, timeout: float | None) -> Request:
+        with self.open_desk() as desk:
+            return desk.docket.wait(request_id, timeout).request
+
+    async def wait_async(self, request_id: str, timeout: float | None) -> Request:
+        with self.open_desk() as desk:
+            await asyncio.to_thread(desk.docket.current, request_id)
+            await wait_async(desk, request_id, timeout)
+            return (await asyncio.to_thread(desk.docket.current, request_id)).request
+
+    def execute(
         self, request_id: str, function: Callable[..., Any], requested: Action | None, on_drift: OnDrift
+    ) -> Outcome:
+        with self.open_desk() as desk:
+            return self._attempt(desk, request_id, function, requested, on_drift).run()
+
+    async def execute_async(
+        self, request_id: str, function: Callable[..., Any], requested: Action | None, on_drift: OnDrift
+    ) -> Outcome:
+        with self.open_desk() as desk:
+            attempt = await asyncio.to_thread(self._attempt, desk, request_id, function, requested, on_drift)
+            return await attempt.run_async()
+
+    def _attempt(
+        self, desk: Desk, request_id: str, function: Callable[..., Any], requested: Action | None, on_drift: OnDrift
     ) -> Attempt:
-        desk = self.desk()
         request = desk.docket.current(request_id).request
         receiver = function.__self__ if inspect.ismethod(function) else None
         plain = function.__func__ if inspect.ismethod(function) else function
         guarded = GUARDED.get(plain) if inspect.isfunction(plain) else None
+        if not guarded and any(inspect.isfunction(layer) and layer in GUARDED for layer in layers(function)):
+            raise InvalidInput("this wraps a guarded function, which would ask again; call it, or pass the one inside")
         if guarded and guarded.name != request.action.name:
             message = f"request {request.id} is for {request.action.name}, not for {guarded.name}"
             raise Drift(message, request, ("(tool)",))
         tool = guarded or self._tool_for(request.action)
+        if tool:
+            desk.docket.redeclare(request_id, tool.contract.declaration)
         own = {}
         if guarded and guarded.function:
             function = guarded.function
@@ -114,10 +179,10 @@ class Library:
             complete=tool.complete if tool else None,
         )
 
-    async def execute_async(
-        self, request_id: str, function: Callable[..., Any], requested: Action | None, on_drift: OnDrift
-    ) -> Outcome:
-        return await (await asyncio.to_thread(self.attempt, request_id, function, requested, on_drift)).run_async()
+    def _close_if_due(self) -> None:
+        if self._closing and not self._users:
+            self._closing = False
+            self._core.close()
 
     def _tool_for(self, action: Action) -> Tool | None:
         return self._tools.get(action.name) if action.form == "tool" else None
