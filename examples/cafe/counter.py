@@ -34,11 +34,7 @@ class Counter:
                 request = self._ask_customer(request)
             outcome = self._execute(request)  # The gate refuses anything that was not approved.
             return f"{outcome.notice or ''} {outcome.result}".strip()  # The notice tells of an edit.
-        except NotApproved as error:
-            if error.request.original:  # The reason is about the edited order, which the model has not seen.
-                return f"The customer edited it to {Ticket.of(error.request.action.args)}. Then {error}"
-            return str(error)
-        except (InvalidPayload, Denied, OutcomeUnknown, ToolFailed) as error:
+        except (InvalidPayload, Denied, NotApproved, OutcomeUnknown, ToolFailed) as error:
             return str(error)  # These messages are written for the model.
 
     def _ask_customer(self, request: Request) -> Request:

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -151,7 +152,7 @@ def test_an_idempotent_tool_is_retried_under_the_same_key(gate):
 
     gate.register("ship", idempotent=True)
     request = approved(gate)
-    with pytest.raises(OutcomeUnknown):
+    with pytest.raises(OutcomeUnknown, match=r"may be tried again.*the reply was lost"):
         gate.execute(request.id, flaky)
     assert gate.execute(request.id, flaky).request.state == "succeeded"
     assert keys == [request.id] * 2
@@ -185,6 +186,17 @@ def test_authority_that_was_withdrawn_no_longer_runs_anything(gate, policy):
     request = gate.submit(NINE)
     assert request.state == "approved"
     policy('extends = "service"\n')
+    with pytest.raises(NotApproved):
+        gate.execute(request.id, never)
+
+
+def test_an_allow_that_has_since_expired_no_longer_runs_anything(gate, policy, monkeypatch):
+    ends = datetime.now(UTC) + timedelta(minutes=1)
+    policy(f'extends = "service"\n[[allow]]\nname = "today"\nwhen = {{}}\nuntil = {ends.isoformat()}\n')
+    gate.register("ship", kind="read")
+    request = gate.submit(NINE)
+    assert request.state == "approved"
+    monkeypatch.setattr(time, "time", lambda: ends.timestamp() + 1)
     with pytest.raises(NotApproved):
         gate.execute(request.id, never)
 

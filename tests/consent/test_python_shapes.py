@@ -15,6 +15,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal, Optional, TypedDict
 
+import pydantic
 import pytest
 
 from sayso import Action, InvalidPayload, NotApproved, SaysoError
@@ -105,7 +106,6 @@ def test_a_default_that_json_would_change_is_left_as_it_is(gate):
 
 
 def test_pydantic_models_make_the_trip_unless_they_hide_something(gate):
-    pydantic = pytest.importorskip("pydantic")
     line = pydantic.create_model("Line", price=(Decimal, pydantic.Field(gt=0, alias="unitPrice")))
     login = pydantic.create_model("Login", password=(pydantic.SecretStr, ...))
     echo = gate.guard(kind="read")(echo_of(list[line] | None))

@@ -72,6 +72,12 @@ def test_an_edit_is_validated_even_by_a_process_without_the_tool(gate):
     assert gate.get(request.id) == request
 
 
+def test_a_float_is_no_integer_even_under_a_schema(gate):
+    gate.register("ship", SCHEMA, derive={"cost": lambda args: 1})
+    with pytest.raises(InvalidPayload, match="integer"):
+        gate.submit(Action.tool("ship", {"boxes": 2.0}))
+
+
 def test_derived_fields_replace_what_was_claimed(gate):
     gate.register("ship", SCHEMA, derive={"cost": lambda args: 3 * args["boxes"]})
     request = gate.submit(Action.tool("ship", {"boxes": 9, "cost": "free"}))

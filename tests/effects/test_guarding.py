@@ -24,7 +24,7 @@ PERSONS_ONLY = [
 READS = [
     *("check 'sayso approve 1'", 'check "$(cat notes.md)"', "check --batch tests/sample.json", "demo", "doctor"),
     *("log", "log show 1 --json", "log verify", "log replay", "log key", "log checkpoint", "log export out.jsonl"),
-    *("policy check", "policy test", "policy grants", "policy what-if", "policy suggest", "queue --json", "--help"),
+    *("policy check", "policy test", "policy grants", "policy what-if", "policy suggest", "--help"),
 ]
 ROUTES = [
     "SAYSO_HOME=/tmp/other sayso approve 1",
@@ -184,3 +184,7 @@ def test_invariant_11_settings_that_are_links_are_guarded_where_they_lead(own_wo
 def test_naming_sayso_is_no_offence(world):
     calls = ["cat ~/.sayso/policy.toml", "ls ~/.sayso/run/daemon.sock", "grep -r sayso src", "touch docs/sayso.md"]
     expect_all(world, "allow", calls)
+
+
+def test_the_queue_shows_other_requests_payloads(world):
+    world.expect("ask", "sayso queue --json")

@@ -119,7 +119,9 @@ class Attempt:
                 self._runs.give_up(request_id, f"it was interrupted by {type(error).__name__}")
             raise error
         if isinstance(error, OutcomeUnknown):
-            raise self._runs.give_up(request_id, "its tool could not tell how it ended") from error
+            # The tool's own words may quote anything, so they go to the caller and not to the ledger.
+            unknown = self._runs.give_up(request_id, "its tool could not tell how it ended")
+            raise OutcomeUnknown(f"{unknown} The tool said: {error}", unknown.request) from error
         self.failure = error
         self._record = self._runs.finish(request_id, error=f"raised {type(error).__name__}: {error}"[:_LONGEST_ERROR])
         return self._stored()

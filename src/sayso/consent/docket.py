@@ -40,6 +40,10 @@ class Examination(Protocol):
     @property
     def finding(self) -> Finding: ...
 
+    @property
+    def expired(self) -> frozenset[str]:
+        """The policy's allows whose `until` has passed."""
+
     def decide(self, tx: Transaction) -> Decision: ...
 
     def record(self, tx: Transaction, call: str) -> tuple[Decision, int]:

@@ -244,11 +244,9 @@ class Runs:
         now = examination.decide(tx)
         derived = differing_fields(examination.action, record.request.action)
         # The verdict is not compared: a limited allow may have been used up by this very request.
-        if not derived and (now.policy, now.effects, examination.finding) == (
-            then.policy,
-            then.effects,
-            record.finding,
-        ):
+        unchanged = (now.policy, now.effects, examination.finding) == (then.policy, then.effects, record.finding)
+        outdated = any(name in examination.expired for ruling in then.rulings for name in ruling.authority)
+        if unchanged and not (derived or outdated):
             return record
         fresh = docket.decide_afresh(tx, record, examination)
         now = fresh.request.decision
@@ -265,8 +263,9 @@ class Runs:
 
 def _unknown(record: Record) -> OutcomeUnknown:
     request = record.request
-    message = (
-        f"{request.action.name} (request {request.id}) started, but {request.reason}, so it may or may not have had its"
-        f" effect. Find out, and then say so with `sayso resolve {request.id}`."
-    )
+    cure = f"Find out, and then say so with `sayso resolve {request.id}`."
+    if record.terms.contract.idempotent:
+        cure = f"It is idempotent, so the same call may be tried again; or else {cure[0].lower()}{cure[1:]}"
+    what = f"{request.action.name} (request {request.id})"
+    message = f"{what} started, but {request.reason}, so it may or may not have had its effect. {cure}"
     return OutcomeUnknown(with_edit_notice(message, request), request)

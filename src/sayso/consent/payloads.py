@@ -72,8 +72,12 @@ def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: 
 
     if "required" in schema:
         schema = schema | {"required": [field for field in schema["required"] if field not in derived]}
+    # JSON Schema counts 2.0 as an integer, but a tool's `int` would refuse it, and only after a person had approved.
+    dialect = jsonschema.validators.validator_for(schema)
+    types = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+    strict = jsonschema.validators.extend(dialect, type_checker=types)  # type: ignore[no-untyped-call]
     # With a registry of its own, a `$ref` is never fetched from the network.
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
+    validator = strict(schema, registry=Registry())
     try:
         faults = [f"{fault.json_path}: {fault.message}" for fault in islice(validator.iter_errors(args), _MOST_FAULTS)]
     except (Unresolvable, RecursionError) as error:

@@ -1,5 +1,6 @@
 """Consent, joined to the rest of the gate. Sayso's own ways in use this, and `Gate` wraps it."""
 
+import time
 from typing import Any, Literal
 
 from sayso.consent import grants
@@ -28,6 +29,7 @@ class _Examination:
     def __init__(self, core: GateCore, assessment: Assessment, host: str) -> None:
         self._core, self._assessment, self._host = core, assessment, host
         self.action = assessment.action
+        self.expired = assessment.policy.expired(time.time())
         self.finding = Finding(assessment.disk.digest_of_reads(), tuple(sorted(assessment.disk.at_risk)))
 
     def decide(self, tx: Transaction) -> Decision:
