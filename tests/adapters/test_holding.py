@@ -275,3 +275,14 @@ def test_a_daemon_full_of_held_calls_leaves_new_ones_to_a_successor(hold, person
 def test_arguments_that_make_no_sense_block_the_call(project, options):
     finished = hooks.call(payload(project), *options)
     assert (finished.returncode, b"not understood" in finished.stderr) == (2, True)
+
+
+def test_a_refusal_tells_of_the_edit_that_it_answers(hold, person):
+    hook = hold()
+    (request,) = pending(person)
+    person.edit(request.id, {"command": "touch edited.txt"})
+    person.reject(request.id, "not that file either")
+    verdict, reason = answer(hook)
+    assert verdict == "deny"
+    assert "not that file either" in reason
+    assert 'command is "touch edited.txt"' in reason

@@ -115,3 +115,20 @@ def test_invariant_8_the_stored_policy_reproduces_a_granted_allow(gate, submit, 
             (canonical,) = tx.one("SELECT canonical FROM policies WHERE digest = ?", (receipt["policy"],))
         policy = Policy.from_canonical(canonical)
         assert decide(policy, msgspec.convert(receipt["effects"], tuple[Effect, ...])).verdict == receipt["verdict"]
+
+
+@pytest.mark.parametrize("order", ["", None])
+def test_an_empty_target_gets_no_grant_for_every_target(gate, order):
+    gate.register("refund", kind="pay", target="order")
+    request = gate.submit(Action.tool("refund", {"order": order}))
+    assert "order is empty" in always(request, code=1).stderr
+    assert gate.submit(Action.tool("refund", {"order": "B7"})).state == "pending"
+
+
+def test_invariant_10_a_secret_that_was_edited_out_stays_secret(gate, entries):
+    gate.register("login", kind="send")
+    request = gate.submit(Action.tool("login", {"password": "correcthorse"}))
+    gate.edit(request.id, {"password": "batterystaple"})
+    assert gate.reject(request.id, "neither correcthorse nor batterystaple").reason.startswith("neither correcthorse")
+    assert "neither" in entries()[-1]["note"]
+    assert not any(secret in json.dumps(entries()) for secret in ("correcthorse", "batterystaple"))

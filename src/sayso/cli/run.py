@@ -10,6 +10,7 @@ import click
 
 from sayso.cli.bash_process import Launch, Signals, launch_for, run_to_end
 from sayso.cli.check import EXIT_CODES
+from sayso.consent.comparing import with_edit_notice
 from sayso.consent.docket import POLL_SECONDS, refusal
 from sayso.consent.records import Record, Terms
 from sayso.consent.signatures import freeze
@@ -107,7 +108,8 @@ class _Run:
         request = self._desk.docket.current(self._id).request
         if request.key is None:
             return refusal(self._desk.docket.cancel(self._id, why, by=_REQUESTER).request)
-        return NotApproved(f"{why}; request {self._id} stays open, and the same --key comes back to it", request)
+        message = f"{why}; request {self._id} stays open, and the same --key comes back to it"
+        return NotApproved(with_edit_notice(message, request), request)
 
     def _run_once(self) -> int:
         runs = self._desk.runs

@@ -13,6 +13,7 @@ from sayso.gate.core import GateCore
 from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import KeyConflict, RequestError, SaysoError, Stale
+from sayso.model.request import Request
 from sayso.store.database import LOCAL_TENANT, Transaction
 from sayso.store.request_keys import id_for_key
 
@@ -121,7 +122,13 @@ def _await_answer(desk: "Desk", request_id: str, holder: str, caller: Caller) ->
 
 
 def _refusal(record: "Record") -> Decision | Refused:
-    request = record.request
+    from sayso.consent.comparing import edit_notice
+
+    refusal, notice = _why_not(record.request), edit_notice(record.request)
+    return Refused(f"{refusal.reason}\n{notice}") if notice and isinstance(refusal, Refused) else refusal
+
+
+def _why_not(request: Request) -> Decision | Refused:
     call = f"this call (Sayso request {request.id})"
     match request.state:
         case "denied" if request.original is None:

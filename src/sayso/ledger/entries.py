@@ -179,13 +179,16 @@ def step_for(
     request: Request, event: Event, receipt: int, *, by: str | None, note: str | None, permit: str | None
 ) -> Step:
     """`request` is as the event left it."""
+    if note is not None:
+        # A reason may quote what an edit replaced.
+        note = Scrubber(request.action, request.original).text(note)
     return Step(
         time=datetime.now(UTC),
         request=request.id,
         event=event,
         state=request.state,
         by=_optional_identifier(by),
-        note=None if note is None else Scrubber(request.action).text(note),
+        note=note,
         digest=request.digest,
         action=digest_of(request.action),
         receipt=receipt,

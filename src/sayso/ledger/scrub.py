@@ -30,16 +30,18 @@ class Scrubber:
     """Scrubs the text recorded about one action.
 
     An effect may quote a secret without the option or name that gave it away, so whatever is found in the action
-    is removed from the rest as well.
+    is removed from the rest as well. So is whatever is found in the action that it `replaced`.
     """
 
-    def __init__(self, action: Action) -> None:
+    def __init__(self, action: Action, replaced: Action | None = None) -> None:
         self._secrets: set[str] = set()
         command = command_of(action)
         if action.form == "shell" and command is not None:
             summary = self._learn(command)
         else:
             summary = f"{redact(action.name)} {json.dumps(self._outline(action.args, 0), ensure_ascii=False)}"
+        if replaced is not None:
+            self._secrets |= Scrubber(replaced)._secrets
         self._longest_first = sorted(self._secrets, key=len, reverse=True)
         self.summary = _bounded(self._without_secrets(summary), SUMMARY_CHARACTERS)
 
