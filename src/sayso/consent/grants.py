@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.consent.records import Record
 from sayso.ledger.entries import grant_for
 from sayso.ledger.log import Ledger
 from sayso.ledger.scrub import Scrubber
+from sayso.model.declaration import Declaration
 from sayso.model.errors import InvalidInput
+from sayso.model.request import Request
 from sayso.policy.advice import narrowest_allows
 from sayso.policy.document import Allow
 from sayso.store.seam import Transaction
@@ -23,9 +24,8 @@ class Grant(Struct, frozen=True):
     session: str | None
 
 
-def proposed(record: Record, *, for_session: bool) -> list[Grant]:
+def proposed(request: Request, declaration: Declaration | None, *, for_session: bool) -> list[Grant]:
     """The narrowest entries that would have let this request pass. Raises if there are none that are safe to keep."""
-    request, declaration = record.request, record.terms.contract.declaration
     session = request.action.session if for_session else None
     if for_session and session is None:
         raise InvalidInput(f"request {request.id} belongs to no agent session")

@@ -59,7 +59,7 @@ class Desk:
     def proposed_grants(self, record: Record, always: Always) -> list[Grant]:
         if always not in ("session", "forever"):
             raise InvalidInput(f'always is "session" or "forever", not {always!r}')
-        return grants.proposed(record, for_session=always == "session")
+        return grants.proposed(record.request, record.terms.contract.declaration, for_session=always == "session")
 
     def approve(self, request_id: str, digest: str, always: Always | None = None) -> Record:
         """With `always`, the entries of `proposed_grants` are kept too, or else nothing is approved."""
