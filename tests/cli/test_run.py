@@ -167,3 +167,10 @@ def test_a_killed_run_is_not_repeated_until_a_person_resolves_it(start, folder):
     sayso("resolve", held_id(), "--ran")
     sayso("run", *line)
     assert not os.listdir(folder)
+
+
+def test_giving_up_on_a_keyed_request_tells_of_its_edit():
+    line = ("run", "--key", "k", "--timeout", "0", "--", "touch held")
+    sayso(*line, code=3)
+    sayso("edit", held_id(), "--command", "touch held-instead")
+    assert 'command is "touch held-instead"' in sayso(*line, code=3).stderr

@@ -132,3 +132,10 @@ def test_invariant_10_a_secret_that_was_edited_out_stays_secret(gate, entries):
     assert gate.reject(request.id, "neither correcthorse nor batterystaple").reason.startswith("neither correcthorse")
     assert "neither" in entries()[-1]["note"]
     assert not any(secret in json.dumps(entries()) for secret in ("correcthorse", "batterystaple"))
+
+
+def test_a_grant_covers_nothing_that_is_harder_to_undo(submit, own_world):
+    own_world.write({"diary.txt": "years of it\n"}, own_world.home)
+    assert 'reversibility = "reversible"' in always(submit("echo a >> ~/diary.txt")).stdout
+    assert submit("echo b >> ~/diary.txt").state == "approved"
+    assert submit("echo b > ~/diary.txt").state == "pending"

@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from glob import escape
 
 from msgspec import to_builtins
 
 from sayso.model.decision import Decision, Ruling
-from sayso.model.effect import Effect
+from sayso.model.effect import Effect, Reversibility
 from sayso.model.errors import InvalidInput
 from sayso.model.locations import PROJECT_POLICY
 from sayso.policy.document import RENAMED, Allow, When
@@ -17,6 +18,11 @@ _MOST_ENTRIES = 3
 _LONGEST_TARGET = 300
 # A URL's login or query may be a secret, and TOML cannot hold a lone surrogate.
 _UNFIT_TO_SAVE = r"://.*[@?]|:[^/]*@|[\ud800-\udfff]"
+# A graver effect may add too little weight to ask by itself, so an entry for an append would cover a truncation.
+_NO_GRAVER: dict[Reversibility, Reversibility | tuple[Reversibility, ...]] = {
+    "reversible": "reversible",
+    "recoverable": ("reversible", "recoverable"),
+}
 
 
 def what_would_clear(decision: Decision) -> list[str]:
@@ -59,8 +65,8 @@ def narrowest_allows(decision: Decision) -> list[Allow]:
 
 def as_toml(allow: Allow) -> list[str]:
     """The lines of an entry that `narrowest_allows` made."""
-    when = ", ".join(f"{key} = {_quoted(value)}" for key, value in to_builtins(allow.when).items())
-    accepts = [f"accepts = [{', '.join(map(_quoted, allow.accepts))}]"] if allow.accepts else []
+    when = ", ".join(f"{key} = {_value(value)}" for key, value in to_builtins(allow.when).items())
+    accepts = [f"accepts = {_value(allow.accepts)}"] if allow.accepts else []
     return ["[[allow]]", f"name = {_quoted(allow.name)}", f"when = {{ {when} }}", *accepts]
 
 
@@ -78,6 +84,7 @@ def _entry(effect: Effect, ruling: Ruling) -> Allow:
         kind=effect.kind,
         operation=_literal(effect.operation),
         scope=effect.scope,
+        reversibility=_NO_GRAVER.get(effect.reversibility),
         target=_literal(effect.target) if effect.target else None,
         tool=_literal(tool) if tool else None,
     )
@@ -95,6 +102,10 @@ def _literal(text: str) -> str:
     """A glob that matches only this text."""
     pattern = escape(text)
     return "[~]" + pattern[1:] if pattern.startswith("~") else pattern
+
+
+def _value(value: str | Sequence[str]) -> str:
+    return _quoted(value) if isinstance(value, str) else f"[{', '.join(map(_quoted, value))}]"
 
 
 def _quoted(text: str) -> str:
