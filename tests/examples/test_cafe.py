@@ -191,7 +191,7 @@ def test_the_check_catches_a_retry_under_a_new_key(cafe, monkeypatch):
         ("\n\n \nwhat\n", [], "left without answering"),
         ("\nr\ntoo dear\n", [], "too dear"),
         ("e\ntea\n\n", [], "left without answering"),
-        ("e\ntea\nr\nnot now\n", [], "items is ["tea"], not"),
+        ("e\ntea\nr\nnot now\n", [], 'A person edited this call: items is ["tea"], not'),
         ("\nA\n", [Ticket(("latte", "croissant"), 800)], "interactive customer"),
         ("e\npizza\ne\n\ne\nTea, tea\na\n", [Ticket(("tea", "tea"), 550)], "'pizza' is not one of"),
     ],
