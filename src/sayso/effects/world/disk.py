@@ -278,6 +278,7 @@ class Disk:
                     ):
                         raise LookupFailed("the folders that it searches are still to be moved")
                 for path, is_directory, depth in entries:
+                    self.budget.remaining()
                     if selection.follows_links and depth and stat.S_ISLNK(self.mode(path)) and os.path.isdir(path):
                         raise LookupFailed("the search follows a link to another folder")
                     spelled = root.rstrip("/") + path[len(real.rstrip("/")) :] if depth else root

@@ -151,7 +151,7 @@ def expose_named(call: Call, values: Iterable[Value], verb: str) -> None:
             continue
         name = re.sub(r"^:\([^)]*\)", "", value.text).rpartition(":")[2].replace(HOLE, "x")
         path = survey.disk.resolve(name, call.cwd, follow=False) if name else None
-        if name and not _is_branch_like(call, value, path) and survey.is_secret(path or name):
+        if name and survey.is_secret(path or name) and not _is_branch_like(call, value, path):
             origin = path or name
             call.consumed |= {secret(origin)}
             detail = f"{verb} {survey.places.short(origin)}, which holds secrets"
