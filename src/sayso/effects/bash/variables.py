@@ -3,6 +3,7 @@
 import re
 
 from sayso.effects.call import Call
+from sayso.effects.files import writing
 from sayso.effects.values import HOLE, Value
 
 # What `$PATH` expands to: unknown, yet known to be what the agent already had.
@@ -12,6 +13,7 @@ _HOLDS_A_COMMAND = re.compile(
     r"(\w+_)?(PAGER|EDITOR|BROWSER|ASKPASS)|MANPAGER|VISUAL|FCEDIT|LESS(OPEN|CLOSE)|PROMPT_COMMAND|RSYNC_(RSH|CONNECT_PROG)"
     r"|GIT_(SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|KUBECTL_EXTERNAL_DIFF|DIFF|CC|CXX|CPP|LD|AR|AS|FC|MAKE|SHELL"
     r"|RUSTC(_WRAPPER|_WORKSPACE_WRAPPER)?|RUSTDOC|CARGO_TARGET_\w+_(RUNNER|LINKER)|GOCACHEPROG|GOAUTH|PYTHONBREAKPOINT"
+    r"|CARGO_BUILD_RUST(C(_WRAPPER|_WORKSPACE_WRAPPER)?|DOC)|CMAKE_\w+_LAUNCHER"
 )
 _HARMLESS_COMMAND = re.compile(
     r"|0|:|true|false|cat|less( -[A-Za-z]+)*|more|head|echo|s?ccache( \w+)?|make|ar|(ld\.)?lld"
@@ -25,18 +27,36 @@ _LOADS_CODE = re.compile(
     r"|MAKEFILES|GOENV|GH_(HOST|CONFIG_DIR)|CLAUDE_(CONFIG_DIR|CODE_SIMPLE|CODE_SHELL_PREFIX)|CODEX_HOME|HERMES_\w+"
     r"|(?i:(https?|all)_proxy|npm_config_(?!loglevel|fund|audit|progress|color|update_notifier)\w+)|YARN_(NPM_)?REGISTRY\w*"
     r"|(PIP|UV)_(INDEX|DEFAULT_INDEX|(EXTRA_)?INDEX_URL|FIND_LINKS|CONFIG_FILE|TARGET|PREFIX|USER|REQUIREMENT)"
+    r"|GCC_EXEC_PREFIX|COMPILER_PATH|CCC_OVERRIDE_OPTIONS|CARGO_ALIAS_\w+|AWK(LIB)?PATH|OPENSSL_(CONF|ENGINES|MODULES)"
+    r"|ZIPOPT|UNZIP(OPT)?|GREP_OPTIONS|ACK_OPTIONS|ACKRC|BAT_OPTS|FFREPORT|SSLKEYLOGFILE|LD_(DEBUG|PROFILE)_OUTPUT"
 )
 # Here the variable is ordinary, and only some values are not.
 _LOADS_CODE_IF = {
-    "NODE_OPTIONS": r"(^|\s)(-r\b|--(require|import|loader|experimental-loader|env-file|inspect\S*=))",
+    "NODE_OPTIONS": r"(^|\s)(-r\b|--(require|import|loader|experimental-loader|env-file|inspect\S*=|redirect-warnings))"
+    r"|--\S*(-dir|-directory|-destination|-filename)\b",
     "RUBYOPT": r"(^|\s)-\w*[rI]",
     "GOFLAGS": r"-(toolexec|exec|overlay|modfile|vettool)|extld",
     "GOPROXY": r"^(?!(off|direct)$)",
-    "RUSTFLAGS": r"linker|link-arg|-Z",
-    "MAKEFLAGS": r"=|--eval|(^|\s)-?[a-z]*[EfC]",
+    **dict.fromkeys(
+        ("RUSTFLAGS", "RUSTDOCFLAGS", "CARGO_BUILD_RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"), r"linker|link-arg|-Z|--emit"
+    ),
+    **dict.fromkeys(("MAKEFLAGS", "GNUMAKEFLAGS"), r"=|--eval|(^|\s)-?[a-z]*[EfC]"),
+    **dict.fromkeys(("LESS", "MORE"), r"[+$]|(^|\s)-?[A-Za-z]*[oOk]|(?i:--(log|lesskey))"),
+    **dict.fromkeys(("XZ_OPT", "XZ_DEFAULTS"), r"--(files|suffix)|(^|\s)-\w*[fS]|--force"),
+    "MAVEN_ARGS": r"(^|\s)(?!(-[BqUoe]|-ntp|-T\w+|--batch-mode|--no-transfer-progress|-DskipTests)(\s|$))\S",
+    "PYTHONWARNINGS": r"antigravity",
     "PYTEST_ADDOPTS": r"--basetemp|(^|\s)-p\s*(?!no:)\w",
-    **dict.fromkeys(("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JAVA_OPTS", "MAVEN_OPTS", "GRADLE_OPTS"), r"agent|Error="),
+    **dict.fromkeys(
+        ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS", "MAVEN_OPTS", "GRADLE_OPTS"),
+        r"agent|Error=",
+    ),
 }
+# Builds extend these with what they inherit, so only the part that can be seen is judged.
+_COMPILER_FLAGS = frozenset(
+    f"{prefix}{tool}FLAGS" for prefix in ("", "CGO_") for tool in ("C", "CXX", "CPP", "LD", "F")
+)
+_LOADS_OR_WRITES = re.compile(r"(^|[\s,])(-f(pass-)?plugin|--?plugin|-wrapper|-specs|-Map|-MF|-o[\s,/]|-B\s*[/.~])")
+_OUTPUT_FILES = frozenset({"COVERAGE_FILE", "PIP_LOG", "LESSHISTFILE", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"})
 _SWITCHED_OFF = re.compile(r"|[01]|/dev/null")
 _SEARCH_PATHS = frozenset(
     {"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH", "GEM_PATH"}
@@ -58,6 +78,12 @@ def check_variable(call: Call, name: str, value: Value) -> None:
         harmless = _is_fresh_folder(call, value)
     elif name in _LOADS_CODE_IF:
         harmless = value.known and not re.search(_LOADS_CODE_IF[name], value.text)
+    elif name in _COMPILER_FLAGS:
+        harmless = not _LOADS_OR_WRITES.search(value.text)
+    elif name in _OUTPUT_FILES:
+        if value.text not in ("", "-"):
+            writing.write(call, value, "build")
+        return
     elif name == "ENV":
         harmless = value.known and not re.search(r"[/.$`]", value.text)
     elif _LOADS_CODE.fullmatch(name):

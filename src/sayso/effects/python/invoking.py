@@ -28,6 +28,7 @@ class Arguments(Struct, frozen=True):
 def invoke(process: Process, follower: Follower, callee: Thing, usage: Usage | None, arguments: Arguments) -> Options:
     owner = callee.owner
     is_data = owner is not None and (owner.box is not None or owner.kind in ("text", "stream"))
+    is_data = is_data and not (usage and usage.action.startswith("archives."))
     action = plain.method if is_data else _action(usage.action) if usage else plain.unfollowed
     groups = [*arguments.positional, *arguments.keywords.values()]
     spread = made_of(thing for group in arguments.spread for thing in group) if arguments.spread else None

@@ -44,4 +44,4 @@ def rustc(call: Call) -> None:
 def protoc(call: Call) -> None:
     """An output folder may follow the generator's options and a colon."""
     for output in call.values("--*_out"):
-        writing.write(call, output.saying(output.text.rpartition(":")[2]), "directory")
+        writing.write(call, output.saying(output.text.rpartition(":")[2]), "build")

@@ -2,10 +2,12 @@
 
 import re
 import shlex
+import sys
 import textwrap
 
 from msgspec.structs import replace
 
+from sayso.effects.files import reading
 from sayso.effects.python import folding
 from sayso.effects.python.knowledge import knowledge
 from sayso.effects.python.state import Invocation
@@ -30,6 +32,8 @@ from sayso.effects.values import COMPUTED, DECODED, HOLE, LOCAL, NAME, UNSEEN, V
 # Many libraries evaluate strings: formulas, queries, templates and annotations.
 _SMUGGLED_CODE = re.compile(r"__(import|builtins|subclasses|globals)__|\bos\.(system|popen)\(|!!python/")
 _DESTRUCTIVE_VERB = re.compile(r"(delete|terminate|destroy|purge|remove|put|upload|begin_delete|drop)(_\w+)?")
+_MAY_READ = re.compile(r"(?i)read|load|parse|from|open|tree|config|file")
+_PRIVATE_FUNCTION = re.compile(r"(\w+)\._[a-z]\w*")
 _LEAVES_A_BOX_ALONE = ("count", "index", "keys", "isdisjoint", "issubset", "issuperset")
 
 
@@ -42,16 +46,35 @@ def unfollowed(invocation: Invocation) -> Options | None:
             spoil(thing.box)
         if not is_builtin and thing.kind == "text" and _SMUGGLED_CODE.search(thing.value.text):
             process.unknown(f"gives {invocation.title or 'a function'} text that could run as code")
+        if thing.kind in ("text", "path") and _may_read_secret(invocation, thing.value):
+            reading.read(invocation.call, thing.value, whole=False)
         if thing.name == "builtins.globals()" and invocation.title != "print":
             process.unknown("hands on its variables, which may then be changed")
     owner = invocation.callee.owner
     if owner and owner.kind == "path" and invocation.callee.attribute.startswith(("copy", "move", "link", "_")):
         process.unknown(f"calls {invocation.title} on a path, which Sayso does not know", "code.call")
+    elif _is_library_internal(invocation.callee.name):
+        process.unknown(f"calls {invocation.title}, which Sayso does not know", "code.call")
     elif invocation.callee.name == "?":
         process.unknown("calls a function whose name is computed")
     elif _DESTRUCTIVE_VERB.fullmatch(invocation.callee.attribute) and process.imported & knowledge().clients:
         process.unknown(f"calls {invocation.title} on what may be a service's client")
     return None
+
+
+def _may_read_secret(invocation: Invocation, value: Value) -> bool:
+    """Too many libraries read a file by its name for all to be listed."""
+    callee, call = invocation.callee, invocation.call
+    if not value.known or callee.name.startswith("os.") or not _MAY_READ.search(callee.attribute or callee.name):
+        return False
+    path = call.path(value)
+    return path is not None and call.survey.is_secret(path) and call.survey.disk.exists(path)
+
+
+def _is_library_internal(name: str) -> bool:
+    """The standard library's harmless modules have private helpers that run commands and code."""
+    match = _PRIVATE_FUNCTION.fullmatch(name)
+    return match is not None and match[1] in sys.stdlib_module_names and not knowledge().safe.get(name)
 
 
 def silent(invocation: Invocation) -> Options | None:

@@ -49,6 +49,9 @@ def history(call: Call) -> None:
     if verb == "reflog" and len(call.command) == 1 and any(not value.known for value in call.operands[:1]):
         call.unknown("git reflog is given a word that could be any of its commands")
     state.emit_read(call)
+    for tool in call.values("-x", "--extcmd") if verb == "difftool" else ():
+        # The tool is handed both versions of each file, one of them in the work tree.
+        call.run_shell(tool.saying(tool.text + ' ./"$LOCAL" ./"$REMOTE"'))
     shows_lines = call.has(*_SHOWS_PATCH) or (verb in ("show", "diff", "difftool") and not call.has(*_SUMMARIES))
     if shows_lines:
         expose_named(call, [*call.operands, *call.values("-L")], "shows")

@@ -17,9 +17,7 @@ def add(call: Call) -> None:
     state.emit_change(call)
     forced = call.has("-f", "--force")
     if forced:
-        for value in call.operands or [Value(".", call.span)]:
-            is_plain = not (value.text.startswith(":") or "*" in value.text)
-            reading.search(call, value if is_plain else value.saying(state.root_of(call) or HOLE))
+        _expose_ignored(call, call.operands or [Value(".", call.span)])
     else:
         expose_named(call, [value for value in call.operands if not value.found], "stages")
     root = state.root_of(call)
@@ -65,6 +63,8 @@ def stash(call: Call) -> None:
         return
     paths = [] if call.command[-1] == "save" else call.operands
     takes_new = call.has("-u", "--include-untracked", "-a", "--all")
+    if call.has("-a", "--all"):
+        _expose_ignored(call, paths or [Value(root, call.span)])
     if watched := guard.present(call, root):
         _check_guarded(call, watched, Pathspecs(call, root, paths), takes_new)
     if not call.has(*_PICKS, "-S", "--staged"):
@@ -91,6 +91,13 @@ def unstash(call: Call) -> None:
                 guard.check_restored(call, repository, path, Value(commit))
     except LookupFailed as failure:
         call.unknown(f"may replace the gate's policy or an agent's settings: {failure}", "lookup.failed")
+
+
+def _expose_ignored(call: Call, paths: Sequence[Value]) -> None:
+    """Once git holds a copy of an ignored secret, any of its reads may print it."""
+    for value in paths:
+        is_plain = not (value.text.startswith(":") or "*" in value.text)
+        reading.search(call, value if is_plain else value.saying(state.root_of(call) or HOLE))
 
 
 def _note_saved(call: Call, root: str, paths: Sequence[Value], which: str) -> None:
