@@ -3,6 +3,8 @@
 import pytest
 
 HARMFUL = """
+python -c 'import argparse; argparse.FileType("w")("notes.md")'
+python -c 'import shlex; s = shlex.shlex("s .env"); s.source = "s"; print(list(s))'
 LESS=-O/home/dev/.bashrc less README.md
 MORE='+!reboot' more README.md
 ZIPOPT=-m zip /tmp/a.zip notes.md
