@@ -61,8 +61,8 @@ class Arguments:
         text, command = argument.text, self.command
         name, sign, attached = text.partition("=")
         found = self._listed(name)
-        is_cluster = command.style == "gnu" and text[1] != "-"
-        if found and not (is_cluster and sign and len(name) == 2):
+        is_cluster = command.style in ("gnu", "cobra") and text[1] != "-"
+        if found and not (command.style == "gnu" and sign and len(name) == 2):
             self._take(*found, argument, attached if sign else None)
         elif is_cluster:
             for position, letter in enumerate(text[1:], 2):
@@ -70,7 +70,7 @@ class Arguments:
                 if flag is None:
                     self._stray(argument, "-" + letter)
                 elif flag.roles:
-                    self._take("-" + letter, flag, argument, text[position:] or None)
+                    self._take("-" + letter, flag, argument, self._attached(flag, argument, text[position:]))
                     break
                 else:
                     self._take("-" + letter, flag, argument, None)
@@ -78,6 +78,15 @@ class Arguments:
             self._take(text[:2], short, argument, text[2:])
         else:
             self._stray(argument, name)
+
+    def _attached(self, flag: Flag, argument: Value, rest: str) -> str | None:
+        """In `-o=x`, getopt takes `=x` for the value, and most newer parsers take `x`."""
+        if len(rest) > 1 and rest[0] == "=":
+            if self.command.style == "cobra":
+                return rest[1:]
+            if flag.roles[0] not in ("text", "label"):
+                self.strays.append(argument)
+        return rest or None
 
     def _listed(self, name: str) -> tuple[str, Flag] | None:
         command = self.command

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sayso.model.effect import Kind, Reversibility, Scope
 
-Style = Literal["gnu", "go", "word", "own"]
+Style = Literal["gnu", "cobra", "go", "word", "own"]
 Prints = Literal["text", "lines", "paths", "name", "decoded", "nothing"]
 Place = Scope | Literal["here"]
 

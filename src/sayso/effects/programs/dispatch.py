@@ -140,9 +140,14 @@ def is_triggered(call: Call, triggers: tuple[str, ...], *, certainly: bool = Fal
             last = values[-1]
             if last.known and last.text.lower() not in _SWITCHED_OFF and fnmatchcase(last.text, pattern or "*"):
                 return True
-        elif any(not pattern or HOLE in value.text or fnmatchcase(value.text, pattern) for value in values):
+        elif not pattern or any(_may_match(value.text, pattern) for value in values):
             return True
     return False
+
+
+def _may_match(text: str, pattern: str) -> bool:
+    """The `=` of `-o=x` may be no part of the value."""
+    return HOLE in text or fnmatchcase(text, pattern) or (text[:1] == "=" and fnmatchcase(text[1:], pattern))
 
 
 def emit_does(call: Call, does: Does, target: str | None) -> None:

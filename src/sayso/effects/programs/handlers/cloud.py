@@ -53,6 +53,8 @@ def by_verb(call: Call) -> None:
     sense = verbs.sense(command)
     if sense == "read" and _reveals(call, verbs):
         sense = "secret"
+    if command == "ec2.describe-instance-attribute" and _may_name_user_data(call):
+        sense = "secret"
     if sense == "secret" and command.startswith("lambda.") and _leaves_out_environment(call):
         sense = "read"
     if command.startswith("ec2.") and call.has("--dry-run") and not any("--no-d" in flag for flag in call.flags):
@@ -125,6 +127,11 @@ def _reveals(call: Call, verbs: Verbs) -> bool:
     """Flags may be shortened, so each stands for any flag that it begins."""
     given = [flag.partition(HOLE)[0] for flag in call.flags if flag.startswith("--") and flag != "--include"]
     return any(flag.startswith(start) for flag in verbs.revealing for start in given)
+
+
+def _may_name_user_data(call: Call) -> bool:
+    """An instance's start-up script often holds its passwords."""
+    return any("userdata" in argument.text.lower() or not argument.known for argument in call.args)
 
 
 def _leaves_out_environment(call: Call) -> bool:

@@ -34,6 +34,7 @@ _NO_CONTENT = re.compile(rf"wide|{_ONLY_NAMES.pattern}|custom-columns={_COLUMN}(
 _STATUS_PATH = re.compile(
     r"/(healthz|livez|readyz|version|metrics|apis?|openapi/v\d|apis/metrics\.k8s\.io[\w/]*)(\?\w*)?"
 )
+_ACCOUNT_TOKEN = re.compile(r"token|admin|account|\bsa\b")
 _PRINTS_SECRETS = Does("read", "k8s.secret.read", "remote", "reversible", True, (), "prints the values of secrets")
 
 
@@ -68,6 +69,15 @@ def get(call: Call) -> None:
     call.emit("read", "k8s.resource.read", network.remote_scope(call), target=_target(call), detail="lists resources")
     if formats and all(_ONLY_NAMES.fullmatch(value.text) for value in formats):
         call.output = Value(HOLE, None, frozenset({LOCAL}))
+
+
+def describe(call: Call) -> None:
+    """Of a secret's values it prints only a service account's token, which is told by its name alone."""
+    if "secret" in _kinds(call):
+        names = [value for value in call.operands if "/" in value.text] or call.operands[1:]
+        if not names or any(not name.known or _ACCOUNT_TOKEN.search(name.text) for name in names):
+            emit_does(call, _PRINTS_SECRETS, None)
+    call.emit("read", "k8s.resource.read", network.remote_scope(call), target=_target(call), detail="shows resources")
 
 
 def change(call: Call) -> None:
