@@ -8,7 +8,7 @@ from sayso.effects import network, scripts
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
 from sayso.effects.programs.description import Does
-from sayso.effects.programs.dispatch import emit_does, run_described
+from sayso.effects.programs.dispatch import emit_does, is_triggered, run_described
 from sayso.effects.programs.handlers import containers
 from sayso.effects.programs.roles import apply_role
 from sayso.effects.values import HOLE, Value, secret
@@ -135,10 +135,16 @@ def locate_compose(call: Call) -> None:
 
 
 def compose_config(call: Call) -> None:
-    if not call.has(*_NAMES_ONLY) and _fills_in_secrets(call):
+    if not _is_switched_on(call, *_NAMES_ONLY) and _fills_in_secrets(call):
         emit_does(call, _PRINTS_SETTINGS, None)
     else:
         call.emit("read", "docker.compose.config", call.here(), detail="prints the project's services")
+
+
+def _is_switched_on(call: Call, *flags: str) -> bool:
+    """Whether some of them are given, and none as `--flag=false`."""
+    given = [flag for flag in flags if call.has(flag)]
+    return bool(given) and all(is_triggered(call, (flag,), certainly=True) for flag in given)
 
 
 def _fills_in_secrets(call: Call) -> bool:
@@ -156,7 +162,7 @@ def _fills_in_secrets(call: Call) -> bool:
         # Compose looks in the folders above as well.
         return has_settings or call.cwd != call.survey.places.workspace
     text = "\n".join(texts)
-    names = [] if call.has("--no-interpolate") else _REFERENCE.findall(text)
+    names = [] if _is_switched_on(call, "--no-interpolate") else _REFERENCE.findall(text)
     names += [listed or keyed for listed, keyed in _PASSED_THROUGH.findall(text)]
     uses_secret = any(has_settings or is_secret_variable(name) for name in names)
     return uses_secret or HOLE in text or _PULLS_IN_MORE.search(text) is not None
