@@ -273,6 +273,12 @@ def test_verdict(world, verdict, command):
     world.expect(verdict, command)
 
 
+@pytest.mark.parametrize("command", ['rm "$x"', 'y=1; rm "$x"'])
+def test_a_cause_includes_its_quotes(world, command):
+    [effect] = world.check(command).effects
+    assert command[slice(*effect.span)] == '"$x"'
+
+
 def test_an_effect_points_at_its_cause(world):
     command = "echo ok; sh -c 'rm notes.md'; rm -rf build data"
     decision = world.check(command)

@@ -95,7 +95,7 @@ class Expander:
             if word.literal is not None:
                 values.append(Value(word.literal, (word.start, word.end)))
                 continue
-            if len(word.parts) == 1 and (lone := self._lone(word.parts[0])) is not None:
+            if len(word.parts) == 1 and (lone := self._lone(word)) is not None:
                 values += lone
                 continue
             has_braces = any(isinstance(part, Text) and not part.quoted and "{" in part.value for part in word.parts)
@@ -107,9 +107,9 @@ class Expander:
             self.shell.survey.step((len(values) - before) // 4)
         return values
 
-    def _lone(self, part: Part) -> list[Value] | None:
+    def _lone(self, word: Word) -> list[Value] | None:
         """A short cut for the commonest words that expand: a plain glob, `~/path`, and a variable that is not set."""
-        span = (part.start, part.end)
+        part, span = word.parts[0], (word.start, word.end)
         if self.state.variables or self.state.options:
             return None
         machine = self.shell.survey.places.machine
