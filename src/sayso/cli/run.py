@@ -15,11 +15,12 @@ from sayso.consent.docket import POLL_SECONDS, refusal
 from sayso.consent.records import Record, Terms
 from sayso.consent.signatures import freeze
 from sayso.gate.core import GateCore
-from sayso.gate.desk import DEFAULT_LIFETIME, Desk
+from sayso.gate.desk import Desk
 from sayso.gate.explain import brief
 from sayso.model.action import Action
 from sayso.model.errors import Denied, InvalidInput, NotApproved, SaysoError, Stale
 from sayso.model.locations import OBSERVED_VARIABLES
+from sayso.model.request import DEFAULT_LIFETIME
 from sayso.model.text import visible
 
 # A name of its own, so that no other way in can run these requests, nor this one theirs.

@@ -9,11 +9,8 @@ from sayso.consent.payloads import check_schema
 from sayso.consent.records import Contract
 from sayso.consent.signatures import Signature, as_json
 from sayso.model.action import Action
-from sayso.model.declaration import Declaration
+from sayso.model.declaration import Declaration, Derivations
 from sayso.model.errors import InvalidInput, InvalidPayload, SaysoError
-
-# Each derived field, and how to work it out from the other arguments.
-Derivations = Mapping[str, Callable[[dict[str, Any]], Any]]
 
 
 class Tool:

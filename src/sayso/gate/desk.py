@@ -20,7 +20,6 @@ from sayso.store.seam import Transaction
 # With no server there are two parties: whatever program asks, and the owner of the machine, who answers.
 PROGRAM = "local:program"
 OWNER = "local:owner"
-DEFAULT_LIFETIME = 24 * 3600.0
 
 Always = Literal["session", "forever"]
 

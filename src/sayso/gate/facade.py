@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar
 from sayso.gate.core import GateCore
 from sayso.model.action import Action, StrPath
 from sayso.model.decision import Decision
-from sayso.model.declaration import Declaration, declare
+from sayso.model.declaration import Declaration, Derivations, declare
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity
 from sayso.model.errors import InvalidInput
-from sayso.model.request import Outcome, Request
+from sayso.model.request import DEFAULT_LIFETIME, Outcome, Request
 
 if TYPE_CHECKING:
     from sayso.gate.library import Library
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 Seconds = float | timedelta | None
-Derivations = Mapping[str, Callable[[dict[str, Any]], Any]]
 
-_A_DAY = timedelta(days=1)
 _A_CENTURY = timedelta(days=36_500).total_seconds()
 
 
@@ -37,7 +35,7 @@ class Gate:
     """
 
     def __init__(
-        self, policy: StrPath | None = None, store: StrPath | None = None, *, expires_in: Seconds = _A_DAY
+        self, policy: StrPath | None = None, store: StrPath | None = None, *, expires_in: Seconds = DEFAULT_LIFETIME
     ) -> None:
         self._core = GateCore(policy, store)
         self._lifetime = _seconds("expires_in", expires_in)

@@ -12,12 +12,12 @@ from sayso.consent.execution import OnDrift
 from sayso.consent.functions import is_generator, layers, name_of, origin_of
 from sayso.consent.records import Contract, Terms
 from sayso.consent.signatures import freeze
-from sayso.consent.tools import Derivations, Tool
+from sayso.consent.tools import Tool
 from sayso.gate.core import GateCore
 from sayso.gate.desk import OWNER, PROGRAM, Desk
 from sayso.gate.guard import GUARDED, Guard, wait_async
 from sayso.model.action import Action
-from sayso.model.declaration import Declaration
+from sayso.model.declaration import Declaration, Derivations
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload
 from sayso.model.request import Outcome, Request
 

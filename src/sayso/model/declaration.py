@@ -1,9 +1,15 @@
 """What a Python tool says of itself."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from msgspec import Struct, ValidationError, convert
 
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity
 from sayso.model.errors import InvalidInput
+
+# Each derived field, and how to work it out from the other arguments.
+Derivations = Mapping[str, Callable[[dict[str, Any]], Any]]
 
 
 class Declaration(Struct, frozen=True):

@@ -9,6 +9,9 @@ from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import ToolFailed
 
+# How many seconds a request waits for a person, unless its maker says otherwise.
+DEFAULT_LIFETIME = 24 * 3600.0
+
 State = Literal[
     "pending",  # waits for a person
     "approved",  # may run, once
