@@ -115,7 +115,7 @@ def check_recovery(depot, point, acknowledged):
         retried = cut_short and depot.idempotent
         assert depot.calls() == (before if retried else []) + ["5 k"]
         assert events(gate, first.request.id).count("approved") == 1
-        assert (len(stories(gate)), gate.queue(), os.listdir(gate._core.presence_folder)) == (1, [], [])
+        assert (len(stories(gate)), gate.queue(), os.listdir(gate._core.location + ".running")) == (1, [], [])
     return story[-1] if story else None
 
 

@@ -217,7 +217,7 @@ def test_odd_text_survives_every_step(gate):
 
 
 def test_the_lock_file_of_a_dead_runner_is_removed(gate):
-    os.makedirs(folder := gate._core.presence_folder)
+    os.makedirs(folder := gate._core.location + ".running")
     open(os.path.join(folder, "0123456789ab"), "w").close()
     gate.queue()
     assert os.listdir(folder) == []

@@ -8,8 +8,8 @@ import pytest
 
 from sayso import Action, Gate, KeyConflict, NotApproved, SaysoError, Stale
 from sayso.consent import permits
-from sayso.consent.presence import Presence
 from sayso.store import sqlite
+from sayso.store.presence import Presence
 from tests.support.requests import events, stories
 
 RACERS = 16
@@ -74,7 +74,7 @@ def test_invariant_5_sixteen_processes_run_a_request_once_and_all_get_its_outcom
     [only] = shipments()
     assert results == [only] * RACERS
     assert events(gate, request.id) == ["submitted", "approved", "started", "finished"]
-    assert os.listdir(gate._core.presence_folder) == []
+    assert os.listdir(gate._core.location + ".running") == []
 
 
 def test_invariant_5_sixteen_processes_use_one_permit_once(gate):

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 from sayso import Action, Denied, Gate, InvalidPayload, KeyConflict, NotApproved, SaysoError, Stale
 from sayso.cli.main import main
 from sayso.consent.records import Terms
-from sayso.gate.desk import PROGRAM, Desk
+from sayso.gate.desk import Desk
+from sayso.identity.principals import PROGRAM
 from sayso.ledger.log import Ledger
 from sayso.model.errors import StoreError
 

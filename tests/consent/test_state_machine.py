@@ -16,7 +16,8 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invar
 
 from sayso import Action, Denied, Drift, Gate, KeyConflict, NotApproved, OutcomeUnknown, Stale
 from sayso.consent import docket
-from sayso.gate.desk import OWNER, PROGRAM, Desk
+from sayso.gate.desk import Desk
+from sayso.identity.principals import OWNER, PROGRAM
 from tests.support.requests import stories
 
 LIFETIME = 3600

@@ -15,10 +15,11 @@ from sayso.cli.check import EXIT_CODES
 from sayso.cli.editing import edit_in_editor, parsed_arguments, with_command
 from sayso.cli.request_view import grant_json, grant_lines, request_json, show
 from sayso.consent.docket import refusal
-from sayso.consent.grants import Grant
+from sayso.consent.grants import Always, Grant
 from sayso.consent.records import Record
 from sayso.gate.core import GateCore
-from sayso.gate.desk import OWNER, Always, Desk
+from sayso.gate.desk import Desk
+from sayso.identity.principals import OWNER
 from sayso.model.errors import InvalidInput, Stale, UnknownRequest
 from sayso.model.text import decode
 from sayso.store.database import store_exists

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sayso.consent.records import Record
-from sayso.gate.desk import OWNER, Desk
+from sayso.gate.desk import Desk
+from sayso.identity.principals import OWNER
 from sayso.model.action import Action, command_of
 from sayso.model.errors import InvalidInput, RequestError, SaysoError
 from sayso.model.locations import sayso_home

@@ -9,7 +9,7 @@ from datetime import datetime
 import click
 
 from sayso.ledger import entries
-from sayso.ledger.entries import Granted, Ran, Receipt, Step
+from sayso.ledger.entries import Change, Granted, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
@@ -40,6 +40,8 @@ def line(index: int, body: bytes) -> str:
             note = f"  [after {step.receipt}]"
         case Granted() as granted:
             word, text = "grant", f"{granted.allow.get('name')} {granted.event} by {granted.by}"
+        case Change() as change:
+            word, text = "change", f"{change.event}: {change.subject}, by {change.by}"
         case None:
             word, text = header.type, body.decode(errors="replace")
     start, word, text, note = (
@@ -68,6 +70,9 @@ def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
         case Granted() as granted:
             fields += [("Time", _local(granted.time)), ("Grant", f"{granted.event} by {granted.by}")]
             fields += [("Allow", json.dumps(granted.allow)), ("Session", granted.session)]
+        case Change() as change:
+            fields += [("Time", _local(change.time)), ("Change", f"{change.event} by {change.by}")]
+            fields += [("Subject", change.subject), ("Details", json.dumps(change.details))]
         case None:
             fields.append(("Content", shown.body.decode(errors="replace")))
     checkpoint = shown.head.checkpoint

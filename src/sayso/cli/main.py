@@ -17,12 +17,15 @@ _COMMANDS = {
     "edit": "answers",
     "hook": "hook",
     "install": "install",
+    "keys": "keys",
     "log": "log",
+    "notify": "notify",
     "policy": "policy",
     "queue": "queue",
     "reject": "answers",
     "resolve": "answers",
     "run": "run",
+    "serve": "serve",
     "uninstall": "install",
 }
 

@@ -12,10 +12,11 @@ from sayso.cli.editing import edit_in_editor
 from sayso.cli.request_view import NARROWEST, grant_lines, headline, request_lines
 from sayso.cli.terminal import Key, Terminal
 from sayso.cli.wrapping import clipped, folded, wrapped
-from sayso.consent.grants import Grant
+from sayso.consent.grants import Always, Grant
 from sayso.consent.records import Record
 from sayso.gate.core import GateCore
-from sayso.gate.desk import OWNER, Always, Desk
+from sayso.gate.desk import Desk
+from sayso.identity.principals import OWNER
 from sayso.model.errors import SaysoError, Stale
 from sayso.store.database import store_exists
 

@@ -11,12 +11,12 @@ from typing import Any
 from sayso.consent.docket import POLL_SECONDS, Complete
 from sayso.consent.execution import OnDrift, Runs
 from sayso.consent.functions import is_async
-from sayso.consent.presence import Claim
 from sayso.consent.records import ENDED, Record
 from sayso.consent.signatures import Signature, freeze
 from sayso.model.action import Action
 from sayso.model.errors import InvalidInput, OutcomeUnknown, StoreError
 from sayso.model.request import Outcome
+from sayso.store.seam import Claim
 
 _LONGEST_ERROR = 2000
 # The requests whose tools are calling this code. To wait for one of them would be to wait for ever.

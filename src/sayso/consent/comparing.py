@@ -8,7 +8,7 @@ import msgspec
 
 from sayso.consent.records import CLOSED, Finding
 from sayso.model.action import Action, digest_of
-from sayso.model.decision import Decision, Ruling
+from sayso.model.decision import Decision, Ruling, needs_of
 from sayso.model.effect import Effect
 from sayso.model.request import Request
 
@@ -17,7 +17,7 @@ _GRAVITY = {"reversible": 0, "recoverable": 1, "irreversible": 2, "unknown": 3}
 
 def shown_digest(action: Action, decision: Decision, finding: Finding) -> str:
     """Changes whenever anything that a person would have weighed does."""
-    shown = [digest_of(action), finding, decision.verdict, decision.reasons, decision.effects]
+    shown = [digest_of(action), finding, decision.verdict, decision.reasons, decision.effects, *needs_of(decision)]
     text = json.dumps(msgspec.to_builtins(shown), sort_keys=True)
     return "sha256:" + hashlib.sha256(b"sayso/request/v1\n" + text.encode()).hexdigest()
 

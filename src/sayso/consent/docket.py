@@ -8,17 +8,18 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from sayso.consent import permits, records
+from sayso.consent import leases, permits, quorum, records
 from sayso.consent.comparing import differing_fields, shown_digest, with_edit_notice
 from sayso.consent.payloads import checked
 from sayso.consent.records import CLOSED, ENDED, Finding, Record, Terms
-from sayso.ledger.entries import Event, step_for
+from sayso.ledger.entries import Assertion, Event, step_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
-from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, RequestError, Stale
+from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
 from sayso.model.request import Request, State
+from sayso.store import outbox
 from sayso.store.request_keys import id_for_key
 from sayso.store.seam import Transaction
 
@@ -29,6 +30,9 @@ _STATE_FOR: dict[str, State] = {"allow": "approved", "ask": "pending", "deny": "
 
 # Fills in the fields that a tool derives. Only the process that has the tool can.
 Complete = Callable[[Action], Action]
+
+# Checks a passkey's signature on the request as it stands, inside the transaction that approves it.
+Prove = Callable[[Transaction, Record], Assertion]
 
 
 class Examination(Protocol):
@@ -71,22 +75,29 @@ class Docket:
         key: str | None = None,
         resumable: bool = False,
         complete: Complete | None = None,
+        lease: leases.Lease | None = None,
     ) -> Record:
-        """Validate, decide and store. Without a key, a `resumable` call rejoins the request that it left open."""
+        """Validate, decide and store. Without a key, a `resumable` call rejoins the request that it left open.
+
+        With a `lease`, a new request lasts only while its caller renews that.
+        """
         if not terms.requester:
             raise InvalidInput("a request needs the identity of whoever makes it")
         if key is not None and not (isinstance(key, str) and key):
             raise InvalidInput("a key must be a non-empty string")
-        action = checked(action, terms.contract)
+        action = checked(action, terms.contract, remote=terms.is_remote)
         handle = _handle(action, terms) if resumable and key is None else None
         with self.store.read() as tx:
-            earlier = self._earlier(tx, key, handle)
+            earlier = self._earlier(tx, terms.scoped(key), handle)
         if earlier is None:
             examination = self.examine(complete(action) if complete else action, terms, False)
             with self.store.write() as tx:
-                earlier = self._earlier(tx, key, handle)
+                earlier = self._earlier(tx, terms.scoped(key), handle)
                 if earlier is None:
-                    return self._open(tx, examination, terms, digest_of(action), key, handle)
+                    record = self._open(tx, examination, terms, digest_of(action), key, handle)
+                    if lease:
+                        leases.take(tx, self.tenant, record.request.id, lease)
+                    return record
         record = self.current(earlier)
         request = record.request
         same = digest_of(action) == record.submitted or not differing_fields(
@@ -135,9 +146,18 @@ class Docket:
         return self.current(request_id)
 
     def approve(
-        self, request_id: str, digest: str, *, by: str, also: Callable[[Transaction, Record], None] | None = None
+        self,
+        request_id: str,
+        digest: str,
+        *,
+        by: str,
+        prove: Prove | None = None,
+        also: Callable[[Transaction, Record], None] | None = None,
     ) -> Record:
-        """`digest` is that of what the person saw. `also` joins the same transaction."""
+        """`digest` is that of what the person saw. `also` joins the same transaction.
+
+        If a rule needs more people, the request stays pending.
+        """
         self.current(request_id)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
@@ -148,7 +168,14 @@ class Docket:
             if digest != request.digest:
                 raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
             if request.state == "pending":
-                record = self.permit(tx, record, "approved", by)
+                assertion = prove(tx, record) if prove else None
+                record = quorum.with_approval(record, by, passkey=assertion is not None)
+                if quorum.unmet(record):
+                    record = self.move(
+                        tx, record, "pending", "endorsed", by=by, reason=request.reason, assertion=assertion
+                    )
+                else:
+                    record = self.permit(tx, record, "approved", by, assertion)
             if also:
                 also(tx, record)
             return record
@@ -172,7 +199,9 @@ class Docket:
         """Replace the whole payload. Whatever the policy says of the new one, short of deny, a person sees it first."""
         before = self.current(request_id)
         _check_editable(before, by, digest)
-        action = checked(replace(before.request.action, args=args), before.terms.contract)
+        action = checked(
+            replace(before.request.action, args=args), before.terms.contract, remote=before.terms.is_remote
+        )
         examination = self.examine(complete(action) if complete else action, before.terms, True)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
@@ -186,7 +215,7 @@ class Docket:
         """Say which guarded call comes back for this request: none, once its caller has heard how it ended."""
         with self.store.read() as tx:
             terms = records.load(tx, self.tenant, request_id).terms
-            handle = _handle(checked(call, terms.contract), terms) if call else None
+            handle = _handle(checked(call, terms.contract, remote=terms.is_remote), terms) if call else None
             if handle == records.handle_of(tx, self.tenant, request_id):
                 return
         with self.store.write() as tx:
@@ -215,19 +244,22 @@ class Docket:
         self, tx: Transaction, record: Record, event: Event, *, by: str | None = None, reason: str | None = None
     ) -> Record:
         """Put it before a person, unless a rule denies it. No earlier approval survives."""
-        record = replace(_with(record, expires=_expiry(record.terms)), approver=None)
+        record = replace(_with(record, expires=_expiry(record.terms)), approver=None, approvals=())
         if record.request.decision.verdict == "deny":
             return self.move(tx, record, "denied", event, by=by, reason=denial(record.request.decision))
+        outbox.enqueue(tx, self.tenant, record.request.id, record.request.digest)
         return self.move(tx, record, "pending", event, by=by, reason=reason)
 
-    def permit(self, tx: Transaction, record: Record, event: Event, approver: str | None) -> Record:
+    def permit(
+        self, tx: Transaction, record: Record, event: Event, approver: str | None, assertion: Assertion | None = None
+    ) -> Record:
         """Approve it as it now stands, on a person's word or, with no `approver`, on the policy's."""
         longest = datetime.now(UTC) + _LONGEST_PERMIT
         expires = min(_expiry(record.terms) or longest, longest)
         self._void_permit(tx, record)
         permit = permits.mint(tx, self.binding(record, record.terms.requester), expires.timestamp())
         record = replace(_with(record, expires=expires), approver=approver, permit=permit)
-        return self.move(tx, record, "approved", event, by=approver)
+        return self.move(tx, record, "approved", event, by=approver, assertion=assertion)
 
     def binding(self, record: Record, holder: str) -> permits.Binding:
         request = record.request
@@ -245,6 +277,7 @@ class Docket:
         *,
         by: str | None = None,
         reason: str | None = None,
+        assertion: Assertion | None = None,
     ) -> Record:
         record = _with(record, state=state, reason=reason)
         if state != "approved":
@@ -252,12 +285,24 @@ class Docket:
         if state not in ("pending", "approved"):
             record = _with(record, expires=None)
         records.update(tx, self.tenant, record)
-        self.note(tx, record, event, by=by, note=reason)
+        self.note(tx, record, event, by=by, note=reason, assertion=assertion)
         return record
 
-    def note(self, tx: Transaction, record: Record, event: Event, *, by: str | None, note: str | None) -> None:
+    def note(
+        self,
+        tx: Transaction,
+        record: Record,
+        event: Event,
+        *,
+        by: str | None,
+        note: str | None,
+        assertion: Assertion | None = None,
+    ) -> None:
         permit = record.permit if record.request.state in ("approved", "running", "released") else None
-        self.ledger.append(tx, step_for(record.request, event, record.receipt, by=by, note=note, permit=permit))
+        self.ledger.append(
+            tx, step_for(record.request, event, record.receipt, by=by, note=note, permit=permit, assertion=assertion)
+        )
+        tx.announce()
 
     def _open(
         self,
@@ -332,7 +377,7 @@ def denial(decision: Decision) -> str:
 
 def check_reviewer(record: Record, by: str) -> None:
     if not by or by == record.terms.requester:
-        raise NotApproved("nobody may answer their own request, or one without saying who they are", record.request)
+        raise OwnRequest("nobody may answer their own request, or one without saying who they are", record.request)
 
 
 def _check_editable(record: Record, by: str, digest: str | None) -> None:

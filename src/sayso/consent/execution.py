@@ -8,16 +8,16 @@ from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from sayso.consent import permits, records
+from sayso.consent import leases, permits, quorum, records
 from sayso.consent.comparing import changes, differing_fields, edit_notice, what_got_worse, with_edit_notice
 from sayso.consent.docket import Complete, Docket, Examination, check_reviewer, refusal
 from sayso.consent.payloads import checked
-from sayso.consent.presence import Claim, Presence
 from sayso.consent.records import ENDED, Record, Terms
 from sayso.model.action import Action
+from sayso.model.decision import needs_of
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload, NotApproved, OutcomeUnknown, Stale, StoreError
 from sayso.model.request import State
-from sayso.store.seam import Transaction
+from sayso.store.seam import Claim, Transaction
 
 OnDrift = Literal["abort", "degrade"]
 # Told of a finished run, inside the transaction that stores its outcome.
@@ -32,9 +32,8 @@ _STORE_ATTEMPTS = 3
 
 
 class Runs:
-    def __init__(self, docket: Docket, presence: Presence, settle: Settle) -> None:
+    def __init__(self, docket: Docket, settle: Settle) -> None:
         self._docket = docket
-        self._presence = presence
         self._settle = settle
 
     def admit(
@@ -53,7 +52,7 @@ class Runs:
         if requested is None:
             return record, notice
         # A payload that is not even valid differs like any other.
-        requested = checked(requested, replace(contract, schema=None))
+        requested = checked(requested, replace(contract, schema=None), remote=record.terms.is_remote)
         fields = differing_fields(request.action, requested, contract.derived)
         if not fields:
             return record, notice
@@ -72,7 +71,7 @@ class Runs:
 
     def claim(self, record: Record) -> Claim | None:
         """The right to go on to `start`, or None while somebody else is running the request."""
-        return self._presence.claim(record.request.id)
+        return self._docket.store.claim(record.request.id)
 
     def start(
         self, admitted: Record, holder: str, prepare: Callable[[Record], _Call], complete: Complete | None = None
@@ -108,7 +107,12 @@ class Runs:
         return examination, prepare(replace(record, request=replace(record.request, action=examination.action)))
 
     def use_permit(
-        self, seen: Record, examination: Examination, holder: str, state: Literal["running", "released"]
+        self,
+        seen: Record,
+        examination: Examination,
+        holder: str,
+        state: Literal["running", "released"],
+        lease: leases.Lease | None = None,
     ) -> Record:
         """The last step. Once it returns, the action counts as started."""
         docket, request = self._docket, seen.request
@@ -123,6 +127,8 @@ class Runs:
                 record = self._reconsider(tx, record, examination)
             if record.request.state == "approved":
                 if record.permit and permits.consume(tx, record.permit, docket.binding(record, holder), time.time()):
+                    if lease:
+                        leases.take(tx, docket.tenant, request.id, lease)
                     return docket.move(tx, record, state, "started", by=holder)
                 raise NotApproved(f"the permit of request {request.id} is not valid for it; nothing was run", request)
             if retry:
@@ -158,6 +164,8 @@ class Runs:
         # What a tool says when it fails may quote anything, so it stays out of the ledger.
         record = self._docket.move(tx, record, "succeeded" if error is None else "failed", "finished")
         records.set_handle(tx, self._docket.tenant, request_id, None)
+        if record.terms.is_remote:
+            leases.end(tx, self._docket.tenant, request_id)
         self._settle(tx, record)
         return record
 
@@ -173,7 +181,7 @@ class Runs:
     def attending(self, terms: Terms, seconds: float) -> Iterator[Terms]:
         """Terms for a request that is of use only for `seconds`, and only while this process stays in the block."""
         waiter = f"waiter-{secrets.token_hex(16)}"
-        while (claim := self._presence.claim(waiter)) is None:
+        while (claim := self._docket.store.claim(waiter)) is None:
             pass  # A sweep found the new file before we had locked it.
         try:
             yield replace(terms, lifetime=seconds, deadline=time.time() + seconds, waiter=waiter)
@@ -192,11 +200,13 @@ class Runs:
         """Find the runs and waits whose process has died, so that the queue is true without anyone retrying."""
         for record in self._docket.in_states("running", "pending"):
             self.check_alive(record)
-        self._presence.tidy()
+        self._docket.store.tidy_claims()
 
     def check_alive(self, record: Record) -> Record:
+        if record.terms.is_remote:
+            return self._check_lease(record)
         waiter = record.terms.waiter
-        if waiter and record.request.state in _OPEN and (abandoned := self._presence.claim(waiter)):
+        if waiter and record.request.state in _OPEN and (abandoned := self._docket.store.claim(waiter)):
             abandoned.release()
             return self.withdraw(record.request.id, "the process that was holding the call ended")
         claim = self.claim(record) if record.request.state == "running" else None
@@ -218,13 +228,33 @@ class Runs:
                 raise Stale(
                     f"request {request.id} has no unknown outcome to resolve: its state is {request.state}", request
                 )
+            if not ran and needs_of(request.decision):
+                return self._docket.hold(tx, record, "resolved", by=by, reason="it did not run the first time")
             if not ran:
                 return self._docket.permit(tx, record, "resolved", by)
             return self._docket.move(tx, replace(record, result=result), "succeeded", "resolved", by=by)
 
+    def _check_lease(self, record: Record) -> Record:
+        docket, request_id = self._docket, record.request.id
+        with docket.store.read() as tx:
+            if not leases.has_lapsed(tx, docket.tenant, request_id):
+                return record
+        with docket.store.write() as tx:
+            record = docket.load(tx, request_id)
+            if not leases.has_lapsed(tx, docket.tenant, request_id):
+                return record
+            leases.end(tx, docket.tenant, request_id)
+            if record.request.state in _OPEN:
+                return docket.move(tx, record, "cancelled", "cancelled", reason="its caller stopped waiting")
+            if record.request.state == "running":
+                return docket.move(tx, record, "unknown", "interrupted", reason="its runner was no longer heard from")
+            return record
+
     def _note_crash(self, request_id: str) -> Record:
         """Under a claim, a request that is still `running` has lost its runner."""
         record = self._docket.current(request_id)
+        if record.terms.is_remote:
+            return self._check_lease(record)
         if record.request.state == "running":
             self.give_up(request_id, "the process that was running it ended")
             record = self._docket.current(request_id)
@@ -233,7 +263,7 @@ class Runs:
     def _examine(self, record: Record, complete: Complete | None) -> Examination:
         action, contract = record.request.action, record.terms.contract
         if complete:
-            action = complete(checked(action, contract))
+            action = complete(checked(action, contract, remote=record.terms.is_remote))
         elif any(name not in action.args for name in contract.derived):
             raise InvalidPayload(f"{action.name} has derived fields; register it with this gate before running it")
         return self._docket.examine(action, record.terms, False)
@@ -256,6 +286,8 @@ class Runs:
             worse = None
         else:
             worse = what_got_worse(then, record.finding, now, fresh.finding)
+        if worse is None and record.approver is not None and quorum.unmet(fresh):
+            worse = "a rule now demands more of its approval"
         if worse is None and (now.verdict == "allow" or (now.verdict == "ask" and record.approver is not None)):
             return docket.permit(tx, fresh, "reconsidered", record.approver)
         return docket.hold(tx, fresh, "reconsidered", reason=worse or "the policy no longer allows it")

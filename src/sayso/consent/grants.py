@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,11 +13,13 @@ from sayso.ledger.entries import grant_for
 from sayso.ledger.log import Ledger
 from sayso.ledger.scrub import Scrubber
 from sayso.model.declaration import Declaration
-from sayso.model.errors import InvalidInput
+from sayso.model.errors import InvalidInput, NotFound
 from sayso.model.request import Request
 from sayso.policy.advice import narrowest_allows
 from sayso.policy.document import Allow
 from sayso.store.seam import Transaction
+
+Always = Literal["session", "forever"]
 
 
 class Grant(Struct, frozen=True):
@@ -55,7 +58,7 @@ def give(tx: Transaction, ledger: Ledger, grants: list[Grant], *, by: str) -> No
 def revoke(tx: Transaction, ledger: Ledger, name: str, *, by: str) -> None:
     grant = next((grant for grant in listed(tx, ledger.tenant) if grant.allow.name == name), None)
     if grant is None:
-        raise InvalidInput(f"there is no grant called {name!r}; `sayso policy grants` lists them")
+        raise NotFound(f"there is no grant called {name!r}; `sayso policy grants` lists them")
     tx.execute("DELETE FROM grants WHERE tenant = ? AND name = ?", (ledger.tenant, name))
     ledger.append(tx, grant_for("revoked", msgspec.to_builtins(grant.allow), session=grant.session, by=by))
 

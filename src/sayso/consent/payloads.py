@@ -17,7 +17,7 @@ _MOST_FAULTS = 5
 _LONGEST_FAULT = 300
 
 
-def checked(action: Action, contract: Contract) -> Action:
+def checked(action: Action, contract: Contract, *, remote: bool = False) -> Action:
     """A private copy of the action, with defaults filled in and without the fields that the tool derives."""
     if not isinstance(action, Action):
         raise InvalidInput(f"expected an `Action.shell(...)` or an `Action.tool(...)`, not a {type(action).__name__}")
@@ -37,7 +37,7 @@ def checked(action: Action, contract: Contract) -> Action:
     if contract.schema is not None:
         _validate(action.name, args, contract.schema, contract.derived)
     # Where a command runs is part of what it does, so it is fixed before any two are compared.
-    return replace(placed(action) if action.form == "shell" else action, args=args)
+    return replace(placed(action) if action.form == "shell" and not remote else action, args=args)
 
 
 def shallow(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Requests as the store keeps them."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec import Struct
 from sayso.model.declaration import Declaration
 from sayso.model.errors import StoreError, UnknownRequest
 from sayso.model.request import Request, State
+from sayso.model.sighting import Sighting
 from sayso.store.request_keys import hashed
 from sayso.store.seam import Transaction
 
@@ -32,7 +34,8 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     """Who asked, and on what footing. An edit changes none of it.
 
     `requester` alone may run the request, and may not approve it. `lifetime` is how long it waits, in seconds.
-    No edit or approval carries it past `deadline`. With a `waiter`, it lasts only while that claim is held.
+    No edit or approval carries it past `deadline`. With a `waiter`, it lasts only while that claim is held. One that
+    came over the network has a `sighting`, which is all that is known of its machine.
     """
 
     requester: str
@@ -44,6 +47,20 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     contract: Contract = Contract()
     deadline: float | None = None
     waiter: str | None = None
+    sighting: Sighting | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.sighting is not None
+
+    def scoped(self, key: str | None) -> str | None:
+        """On a server, each principal has keys of its own."""
+        return f"{self.requester}\n{key}" if self.is_remote and key is not None else key
+
+
+class Approval(Struct, frozen=True):
+    by: str
+    passkey: bool
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -62,6 +79,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     submitted: str
     receipt: int
     approver: str | None = None
+    approvals: tuple[Approval, ...] = ()
     permit: str | None = None
     result: Any = None
     error: str | None = None
@@ -70,8 +88,18 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def insert(tx: Transaction, tenant: str, record: Record, handle: str | None) -> None:
     request = record.request
     tx.execute(
-        "INSERT INTO requests (tenant, id, key, handle, state, created, expires) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (tenant, request.id, hashed(request.key), handle, request.state, request.created.timestamp(), _ends(request)),
+        "INSERT INTO requests (tenant, id, key, handle, requester, state, created, expires)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            tenant,
+            request.id,
+            hashed(record.terms.scoped(request.key)),
+            handle,
+            record.terms.requester,
+            request.state,
+            request.created.timestamp(),
+            _ends(request),
+        ),
     )
     tx.execute("INSERT INTO payloads (tenant, request, body) VALUES (?, ?, ?)", (tenant, request.id, _encode(record)))
 
@@ -122,6 +150,30 @@ def ids_in(tx: Transaction, tenant: str, *states: State) -> list[str]:
     marks = ", ".join("?" * len(states))
     query = f"SELECT id FROM requests WHERE tenant = ? AND state IN ({marks}) ORDER BY created, id"
     return [row[0] for row in tx.all(query, (tenant, *states))]
+
+
+def page(
+    tx: Transaction, tenant: str, states: Sequence[State], requester: str | None, after: str | None, limit: int
+) -> list[str]:
+    """Oldest first, from the one that follows the request `after`. With no states, or no requester, any will do."""
+    conditions = ["tenant = ?"]
+    params: list[str | float] = [tenant]
+    if states:
+        conditions.append(f"state IN ({', '.join('?' * len(states))})")
+        params += states
+    if requester is not None:
+        conditions.append("requester = ?")
+        params.append(requester)
+    if after is not None:
+        conditions.append("(created, id) > (?, ?)")
+        params += [load(tx, tenant, after).request.created.timestamp(), after]
+    query = f"SELECT id FROM requests WHERE {' AND '.join(conditions)} ORDER BY created, id LIMIT ?"
+    return [row[0] for row in tx.all(query, [*params, limit])]
+
+
+def overdue(tx: Transaction, now: float) -> list[tuple[str, str]]:
+    """The tenant and id of each request whose time has run out, and that is still to be closed."""
+    return [(tenant, id) for tenant, id in tx.all("SELECT tenant, id FROM requests WHERE expires <= ?", (now,))]
 
 
 def _ends(request: Request) -> float | None:

@@ -23,13 +23,17 @@ _MOST_KEPT = 256
 
 
 class Assessment(Struct, frozen=True):
-    """`action` has its directory filled in. `began` is where its session did, and `memory` what it would add."""
+    """`action` has its directory filled in. `began` is where its session did, and `memory` what it would add.
+
+    For an action on another machine, `claimed` says what was taken on the caller's word.
+    """
 
     action: Action
     policy: Policy
     effects: tuple[Effect, ...]
     disk: Disk
     began: str
+    claimed: tuple[str, ...] | None = None
 
     @property
     def memory(self) -> Memory:

@@ -1,11 +1,15 @@
 """The gate as Sayso's own ways in use it. `Gate` is the small public face of this."""
 
+import copy
 import os
 import threading
 import time
 from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.consent import grants
 from sayso.effects.memory import CAUTIONARY, Memory
@@ -16,11 +20,15 @@ from sayso.ledger.log import Ledger
 from sayso.model.action import Action, StrPath, digest_of
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
+from sayso.model.sighting import Sighting
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
-from sayso.store import allowances, sessions
+from sayso.store import allowances, policy_versions, sessions
 from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, open_store, store_exists
+
+if TYPE_CHECKING:
+    from sayso.gate.hearsay import Hearsay
 
 
 class Recorded(Struct, frozen=True):
@@ -32,13 +40,19 @@ class GateCore:
     """Safe across threads. The store is opened when something is first recorded or recalled."""
 
     def __init__(self, policy: StrPath | None = None, store: StrPath | None = None) -> None:
-        self._location = location_of(store)
-        self.assessor = Assessor(policy, self._location)
+        self.tenant = LOCAL_TENANT
+        self.location = location_of(store)
+        self.assessor = Assessor(policy, self.location)
         # How another process would name the same policy, if it is not the user's own.
         self.explicit_policy = None if policy is None else named(policy)
-        self.presence_folder = os.path.realpath(self._location) + ".running"
         self._opening = threading.Lock()
         self._opened: tuple[Store, Ledger] | None = None
+
+    def for_tenant(self, tenant: str) -> "GateCore":
+        """The same gate and open store, for another tenant. It is the first one that is to be closed."""
+        other = copy.copy(self)
+        other.tenant, other._opened, other.hearsay = tenant, (self.store, Ledger(self.store, tenant)), self.hearsay
+        return other
 
     def check(self, action: Action, declaration: Declaration | None = None) -> Decision:
         """Decide without recording anything."""
@@ -52,13 +66,22 @@ class GateCore:
         policy: str | None = None,
     ) -> Assessment:
         """Understand an action in the light of what its session has done, under `policy` if not the gate's own."""
-        assessor = self.assessor if policy is None else Assessor(policy, self._location)
+        assessor = self.assessor if policy is None else Assessor(policy, self.location)
         if action.session is None or not self._has_store():
             return assessor.assess(action, None, None, environment, declaration)
         with self.store.read() as tx:
-            began = sessions.workspace_of(tx, LOCAL_TENANT, action.session)
-            memory = Memory(sessions.facts(tx, LOCAL_TENANT, action.session))
+            began = sessions.workspace_of(tx, self.tenant, action.session)
+            memory = Memory(sessions.facts(tx, self.tenant, action.session))
         return assessor.assess(action, memory, began, environment, declaration)
+
+    def assess_remote(self, action: Action, sighting: Sighting, declaration: Declaration | None = None) -> Assessment:
+        """Understand an action on another machine, under the policy in the store."""
+        with self.store.read() as tx:
+            version = policy_versions.newest(tx, self.tenant)
+            memory = None if action.session is None else Memory(sessions.facts(tx, self.tenant, action.session))
+        assessment = self.hearsay.assess(action, sighting, version.text if version else "", memory, declaration)
+        claims = {"world": sighting != Sighting(), "effect": declaration is not None}
+        return replace(assessment, claimed=tuple(name for name, made in claims.items() if made))
 
     def decide(self, assessment: Assessment) -> Decision:
         """The store is asked only if a limit or a grant could change the answer."""
@@ -72,10 +95,10 @@ class GateCore:
     def decide_in(self, tx: Transaction, assessment: Assessment) -> tuple[Decision, Policy, frozenset[str]]:
         """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
         policy = assessment.policy
-        lapsed = _lapsed(tx, policy)
+        lapsed = _lapsed(tx, self.tenant, policy)
         decision = decide(policy, assessment.effects, lapsed)
         if decision.verdict == "ask":
-            granted = policy.granting(grants.in_force(tx, LOCAL_TENANT, assessment.action.session))
+            granted = policy.granting(grants.in_force(tx, self.tenant, assessment.action.session))
             if (with_grants := decide(granted, assessment.effects, lapsed)).verdict == "allow":
                 return with_grants, granted, lapsed
         return decision, policy, lapsed
@@ -88,20 +111,26 @@ class GateCore:
         with self.store.write() as tx:
             return self.record_in(tx, assessment, host=host, call=call)
 
-    def record_in(self, tx: Transaction, assessment: Assessment, *, host: str, call: str | None) -> Recorded:
+    def record_in(
+        self, tx: Transaction, assessment: Assessment, *, host: str, call: str | None, by: str | None = None
+    ) -> Recorded:
         action = assessment.action
         decision, policy, lapsed = self.decide_in(tx, assessment)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
-        receipt = self.ledger.append(tx, receipt_for(action, decision, host=host, call=call, lapsed=lapsed))
+        receipt = self.ledger.append(
+            tx,
+            receipt_for(action, decision, host=host, call=call, lapsed=lapsed, by=by, claimed=assessment.claimed or ()),
+        )
         if decision.verdict == "allow":
-            _spend(tx, policy, decision, lapsed)
+            _spend(tx, self.tenant, policy, decision, lapsed)
         if action.session is not None:
-            sessions.begin(tx, LOCAL_TENANT, action.session, assessment.began)
-            news = assessment.memory.news()
+            sessions.begin(tx, self.tenant, action.session, assessment.began)
+            # Only a look at the disk can show that a fact which eases later decisions has come true.
+            news = [fact for fact in assessment.memory.news() if assessment.claimed is None or fact[0] in CAUTIONARY]
             if decision.verdict == "allow":
-                sessions.remember(tx, LOCAL_TENANT, action.session, [fact for fact in news if fact[0] in CAUTIONARY])
+                sessions.remember(tx, self.tenant, action.session, [fact for fact in news if fact[0] in CAUTIONARY])
             if call is not None and decision.verdict != "deny":
-                sessions.expect_call(tx, LOCAL_TENANT, action.session, call, receipt, digest_of(action), news)
+                sessions.expect_call(tx, self.tenant, action.session, call, receipt, digest_of(action), news)
         return Recorded(decision, receipt)
 
     def record_run(self, action: Action, *, host: str, call: str | None, succeeded: bool) -> None:
@@ -109,18 +138,23 @@ class GateCore:
         with self.store.write() as tx:
             self.record_run_in(tx, action, host=host, call=call, succeeded=succeeded)
 
-    def record_run_in(self, tx: Transaction, action: Action, *, host: str, call: str | None, succeeded: bool) -> None:
-        receipt = self.settle_in(tx, action.session, call, succeeded=succeeded)
+    def record_run_in(
+        self, tx: Transaction, action: Action, *, host: str, call: str | None, succeeded: bool, remote: bool = False
+    ) -> None:
+        receipt = self.settle_in(tx, action.session, call, succeeded=succeeded, remote=remote)
         self.ledger.append(tx, ran_for(action, host=host, call=call, receipt=receipt, succeeded=succeeded))
 
-    def settle_in(self, tx: Transaction, session: str | None, call: str | None, *, succeeded: bool) -> int | None:
+    def settle_in(
+        self, tx: Transaction, session: str | None, call: str | None, *, succeeded: bool, remote: bool = False
+    ) -> int | None:
         """What was expected of a call becomes the session's memory. Returns the call's receipt, if it had one."""
-        expected = None if session is None or call is None else sessions.take_call(tx, LOCAL_TENANT, session, call)
+        expected = None if session is None or call is None else sessions.take_call(tx, self.tenant, session, call)
         if session is None or expected is None:
             return None
         receipt, _, news = expected
-        known = sessions.facts(tx, LOCAL_TENANT, session)
-        sessions.remember(tx, LOCAL_TENANT, session, settled(known, news, succeeded=succeeded))
+        if not remote:
+            news = settled(sessions.facts(tx, self.tenant, session), news, succeeded=succeeded)
+        sessions.remember(tx, self.tenant, session, news)
         return receipt
 
     def policy_at(self, cwd: StrPath) -> Policy:
@@ -128,6 +162,12 @@ class GateCore:
 
     def workspace_at(self, cwd: StrPath) -> str | None:
         return self.assessor.machine.workspace_at(os.path.realpath(cwd))
+
+    @cached_property
+    def hearsay(self) -> "Hearsay":
+        from sayso.gate.hearsay import Hearsay  # A local hook has no use for it.
+
+        return Hearsay()
 
     @property
     def store(self) -> Store:
@@ -144,30 +184,30 @@ class GateCore:
             self._opened = None
 
     def _has_store(self) -> bool:
-        return self._opened is not None or store_exists(self._location)
+        return self._opened is not None or store_exists(self.location)
 
     def _open(self) -> tuple[Store, Ledger]:
         with self._opening:
             if self._opened is None:
-                store = open_store(self._location)
+                store = open_store(self.location)
                 self._opened = store, Ledger(store)
             return self._opened
 
 
-def _spend(tx: Transaction, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
+def _spend(tx: Transaction, tenant: str, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
     """Count a use of each limited `[[allow]]` that the decision could not have done without."""
     for name in sorted({name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}):
         if decide(policy, decision.effects, lapsed | {name}).verdict == "allow":
             lapsed |= {name}
         else:
-            allowances.spend(tx, LOCAL_TENANT, name, time.time())
+            allowances.spend(tx, tenant, name, time.time())
 
 
-def _lapsed(tx: Transaction, policy: Policy) -> frozenset[str]:
+def _lapsed(tx: Transaction, tenant: str, policy: Policy) -> frozenset[str]:
     """The `[[allow]]` entries that have expired or been used up."""
     now = time.time()
     return policy.expired(now).union(
         name
         for name, (count, period) in policy.limits.items()
-        if allowances.spent_since(tx, LOCAL_TENANT, name, now - period) >= count
+        if allowances.spent_since(tx, tenant, name, now - period) >= count
     )

@@ -1,32 +1,26 @@
 """Consent, joined to the rest of the gate. Sayso's own ways in use this, and `Gate` wraps it."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
 from sayso.consent import grants
-from sayso.consent.docket import Docket
+from sayso.consent.docket import Docket, Prove
 from sayso.consent.execution import Runs
-from sayso.consent.grants import Grant
-from sayso.consent.presence import Presence
+from sayso.consent.grants import Always, Grant
 from sayso.consent.records import Finding, Record, Terms
 from sayso.consent.signatures import freeze
 from sayso.gate.assessor import Assessment
 from sayso.gate.core import GateCore
+from sayso.identity.principals import OWNER
 from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import InvalidInput
 from sayso.store.seam import Transaction
 
-# With no server there are two parties: whatever program asks, and the owner of the machine, who answers.
-PROGRAM = "local:program"
-OWNER = "local:owner"
-
-Always = Literal["session", "forever"]
-
 
 class _Examination:
-    def __init__(self, core: GateCore, assessment: Assessment, host: str) -> None:
-        self._core, self._assessment, self._host = core, assessment, host
+    def __init__(self, core: GateCore, assessment: Assessment, terms: Terms) -> None:
+        self._core, self._assessment, self._terms = core, assessment, terms
         self.action = assessment.action
         self.expired = assessment.policy.expired(time.time())
         self.finding = Finding(assessment.disk.digest_of_reads(), tuple(sorted(assessment.disk.at_risk)))
@@ -35,17 +29,19 @@ class _Examination:
         return self._core.decide_in(tx, self._assessment)[0]
 
     def record(self, tx: Transaction, call: str) -> tuple[Decision, int]:
-        recorded = self._core.record_in(tx, self._assessment, host=self._host, call=call)
+        by = self._terms.requester if self._terms.is_remote else None
+        recorded = self._core.record_in(tx, self._assessment, host=self._terms.host, call=call, by=by)
         return recorded.decision, recorded.receipt
 
 
 class Desk:
-    """Opens the store."""
+    """Opens the store. `by` is who answers at this desk, as the way in has established."""
 
-    def __init__(self, core: GateCore) -> None:
+    def __init__(self, core: GateCore, by: str = OWNER) -> None:
         self.core = core
+        self.by = by
         self.docket = Docket(core.ledger, self._examine)
-        self.runs = Runs(self.docket, Presence(core.presence_folder), self._settle)
+        self.runs = Runs(self.docket, self._settle)
 
     def get(self, request_id: str) -> Record:
         return self.runs.check_alive(self.docket.current(request_id))
@@ -60,18 +56,18 @@ class Desk:
             raise InvalidInput(f'always is "session" or "forever", not {always!r}')
         return grants.proposed(record.request, record.terms.contract.declaration, for_session=always == "session")
 
-    def approve(self, request_id: str, digest: str, always: Always | None = None) -> Record:
+    def approve(self, request_id: str, digest: str, always: Always | None = None, prove: Prove | None = None) -> Record:
         """With `always`, the entries of `proposed_grants` are kept too, or else nothing is approved."""
 
         def grant(tx: Transaction, record: Record) -> None:
             if always is not None:
-                grants.give(tx, self.core.ledger, self.proposed_grants(record, always), by=OWNER)
+                grants.give(tx, self.core.ledger, self.proposed_grants(record, always), by=self.by)
 
         self.get(request_id)  # Withdraws it, if nobody waits for the answer any more.
-        return self.docket.approve(request_id, digest, by=OWNER, also=grant)
+        return self.docket.approve(request_id, digest, by=self.by, prove=prove, also=grant)
 
     def resolve(self, request_id: str, *, ran: bool, result: Any = None) -> Record:
-        return self.runs.resolve(request_id, ran=ran, result=freeze(result), by=OWNER)
+        return self.runs.resolve(request_id, ran=ran, result=freeze(result), by=self.by)
 
     def grants(self) -> list[Grant]:
         with self.core.store.read() as tx:
@@ -79,14 +75,20 @@ class Desk:
 
     def revoke(self, name: str) -> None:
         with self.core.store.write() as tx:
-            grants.revoke(tx, self.core.ledger, name, by=OWNER)
+            grants.revoke(tx, self.core.ledger, name, by=self.by)
 
     def _examine(self, action: Action, terms: Terms, reviewing: bool) -> _Examination:
+        if terms.sighting is not None:
+            return _Examination(
+                self.core, self.core.assess_remote(action, terms.sighting, terms.contract.declaration), terms
+            )
         # Whoever runs it decides again under their own policy, so this is only for what the reviewer is shown.
         borrowed = terms.policy if reviewing and self.core.explicit_policy is None else None
         assessment = self.core.assess(action, terms.environment, terms.contract.declaration, borrowed)
-        return _Examination(self.core, assessment, terms.host)
+        return _Examination(self.core, assessment, terms)
 
     def _settle(self, tx: Transaction, record: Record) -> None:
         call = record.terms.call or record.request.id
-        self.core.settle_in(tx, record.request.action.session, call, succeeded=record.error is None)
+        self.core.settle_in(
+            tx, record.request.action.session, call, succeeded=record.error is None, remote=record.terms.is_remote
+        )

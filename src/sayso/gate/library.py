@@ -14,8 +14,9 @@ from sayso.consent.records import Contract, Terms
 from sayso.consent.signatures import freeze
 from sayso.consent.tools import Tool
 from sayso.gate.core import GateCore
-from sayso.gate.desk import OWNER, PROGRAM, Desk
+from sayso.gate.desk import Desk
 from sayso.gate.guard import GUARDED, Guard, wait_async
+from sayso.identity.principals import OWNER, PROGRAM
 from sayso.model.action import Action
 from sayso.model.declaration import Declaration, Derivations
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload

@@ -11,12 +11,16 @@ _SHAPES = 'a line needs {"command": "..."} or {"tool": "...", "args": {...}}'
 
 
 def parse_line(text: str) -> dict[str, Any]:
+    return parse_object(text, _SHAPES)
+
+
+def parse_object(text: str, cure: str) -> dict[str, Any]:
     try:
         line = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"this is not JSON ({error}); {_SHAPES}") from error
+        raise InvalidInput(f"this is not JSON ({error}); {cure}") from error
     if not isinstance(line, dict):
-        raise InvalidInput(f"this is not a JSON object; {_SHAPES}")
+        raise InvalidInput(f"this is not a JSON object; {cure}")
     return line
 
 

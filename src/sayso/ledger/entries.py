@@ -21,7 +21,8 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receip
     """A decision, with all it takes to make it again. `action` and `policy` are digests.
 
     `authority` names the `[[allow]]` entries that covered its effects, and `lapsed` those that were left out
-    because they had expired or were used up.
+    because they had expired or were used up. On a server, `by` is who asked, and `claimed` says what was taken
+    on their word.
     """
 
     time: datetime
@@ -37,6 +38,8 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receip
     policy: str
     engine: str
     host: str
+    by: str | None = None
+    claimed: tuple[str, ...] = ()
     session: str | None = None
     call: str | None = None
 
@@ -57,6 +60,7 @@ class Ran(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="ran"):
 
 Event = Literal[
     "submitted",
+    "endorsed",
     "approved",
     "edited",
     "rejected",
@@ -70,6 +74,16 @@ Event = Literal[
     "retried",
     "resolved",
 ]
+
+
+class Assertion(Struct, frozen=True):
+    """A passkey's signature on an approval. All but `nonce` are base64url. docs/ledger.md says how to check one."""
+
+    credential: str
+    nonce: str
+    authenticator_data: str
+    client_data: str
+    signature: str
 
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
@@ -88,6 +102,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
     action: str
     receipt: int
     permit: str | None = None
+    assertion: Assertion | None = None
     session: str | None = None
 
 
@@ -101,7 +116,17 @@ class Granted(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="grant"
     session: str | None = None
 
 
-Entry = Receipt | Ran | Step | Granted
+class Change(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="change"):
+    """An act of administration. `event` is a dotted name such as `key.revoked`, and `subject` what it was done to."""
+
+    time: datetime
+    event: str
+    subject: str
+    by: str
+    details: dict[str, Any] = {}
+
+
+Entry = Receipt | Ran | Step | Granted | Change
 
 
 class _Fired(Struct, frozen=True):
@@ -134,7 +159,14 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def receipt_for(
-    action: Action, decision: Decision, *, host: str, call: str | None = None, lapsed: Iterable[str] = ()
+    action: Action,
+    decision: Decision,
+    *,
+    host: str,
+    call: str | None = None,
+    lapsed: Iterable[str] = (),
+    by: str | None = None,
+    claimed: tuple[str, ...] = (),
 ) -> Receipt:
     """The receipt for a decision made now, with secrets and file contents left out."""
     digest = digest_of(action)
@@ -153,6 +185,8 @@ def receipt_for(
         policy=decision.policy,
         engine=VERSION,
         host=identifier(host),
+        by=_optional_identifier(by),
+        claimed=claimed,
         session=_optional_identifier(action.session),
         call=_optional_identifier(call),
     )
@@ -176,7 +210,14 @@ def ran_for(action: Action, *, host: str, call: str | None, receipt: int | None,
 
 
 def step_for(
-    request: Request, event: Event, receipt: int, *, by: str | None, note: str | None, permit: str | None
+    request: Request,
+    event: Event,
+    receipt: int,
+    *,
+    by: str | None,
+    note: str | None,
+    permit: str | None,
+    assertion: Assertion | None = None,
 ) -> Step:
     """`request` is as the event left it."""
     if note is not None:
@@ -193,6 +234,7 @@ def step_for(
         action=digest_of(request.action),
         receipt=receipt,
         permit=permit,
+        assertion=assertion,
         session=_optional_identifier(request.action.session),
     )
 
@@ -201,6 +243,11 @@ def grant_for(event: Literal["given", "revoked"], allow: dict[str, Any], *, sess
     return Granted(
         time=datetime.now(UTC), event=event, allow=allow, by=identifier(by), session=_optional_identifier(session)
     )
+
+
+def change_for(event: str, subject: str, *, by: str, **details: Any) -> Change:
+    """The caller keeps secrets out of `details`."""
+    return Change(time=datetime.now(UTC), event=event, subject=identifier(subject), by=identifier(by), details=details)
 
 
 def encode(entry: Entry) -> bytes:

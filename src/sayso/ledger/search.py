@@ -24,7 +24,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     before: int | None = None
 
 
-def _size(tx: Transaction, tenant: str) -> int:
+def size_of(tx: Transaction, tenant: str) -> int:
     """One more than the highest index in the store."""
     [(size,)] = tx.all("SELECT coalesce(max(position) + 1, 0) FROM ledger WHERE tenant = ?", (tenant,))
     return int(size)
@@ -60,13 +60,19 @@ def newest_first(tx: Transaction, tenant: str, wanted: Filter, limit: int) -> It
     return ((index, as_bytes(body)) for index, body in tx.stream(sql, [*params, limit]))
 
 
+def oldest_first(tx: Transaction, tenant: str, start: int, limit: int) -> list[tuple[int, bytes]]:
+    """The index and stored bytes of up to `limit` entries, from `start` on."""
+    query = "SELECT position, body FROM ledger WHERE tenant = ? AND position >= ? ORDER BY position LIMIT ?"
+    return [(index, as_bytes(body)) for index, body in tx.all(query, (tenant, start, limit))]
+
+
 def as_bytes(value: object) -> bytes:
     """A column that we wrote as bytes. SQLite lets an edit by hand leave any type there."""
     return value if isinstance(value, bytes) else str(value).encode()
 
 
 def _index_range(tx: Transaction, tenant: str, wanted: Filter) -> tuple[int, int]:
-    size = _size(tx, tenant)
+    size = size_of(tx, tenant)
 
     def latest(index: int) -> int:
         [(time,)] = tx.all(

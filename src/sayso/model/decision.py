@@ -21,6 +21,15 @@ class Reason(Struct, frozen=True, gc=False):
     message: str
 
 
+class Need(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a rule that fired demands: so many different people, from among `approvers` if it names any."""
+
+    rule: str
+    approvals: int = 1
+    approvers: tuple[str, ...] = ()
+    passkey: bool = False
+
+
 class Ruling(Struct, frozen=True, omit_defaults=True, gc=False):
     """The decision on one effect. `authority` names the `[[allow]]` entries that cover it."""
 
@@ -28,6 +37,7 @@ class Ruling(Struct, frozen=True, omit_defaults=True, gc=False):
     score: int
     reasons: tuple[Reason, ...]
     authority: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -43,6 +53,11 @@ class Decision(Struct, frozen=True, gc=False):
     effects: tuple[Effect, ...]
     rulings: tuple[Ruling, ...]
     policy: str
+
+
+def needs_of(decision: Decision) -> tuple[Need, ...]:
+    """All that an approval of this decision has to meet."""
+    return tuple(dict.fromkeys(need for ruling in decision.rulings for need in ruling.needs))
 
 
 def as_answer(decision: Decision) -> dict[str, Any]:

@@ -42,13 +42,53 @@ class LimitExceeded(SaysoError):
     code = "limit_exceeded"
 
 
+class Unauthenticated(SaysoError):
+    """No credential, or one that is unknown, expired or revoked."""
+
+    code = "unauthenticated"
+
+
+class Forbidden(SaysoError):
+    """The credential is good, but not for this."""
+
+    code = "forbidden"
+
+
+class TooManyRequests(SaysoError):
+    """A flood. `seconds` is how long to wait."""
+
+    code = "too_many_requests"
+
+    def __init__(self, message: str, seconds: int = 1) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Unreachable(SaysoError):
+    """The server gave no answer that can be used, so nothing is allowed."""
+
+    code = "server_unreachable"
+
+
+class NotFound(InvalidInput):
+    """Nothing that the caller may see has this name."""
+
+    code = "not_found"
+
+
+class Conflict(InvalidInput):
+    """What the caller wants to make or change is not as it supposed."""
+
+    code = "conflict"
+
+
 class InvalidPayload(InvalidInput):
     """Arguments that do not fit their tool. Give the message back to the agent; no person has seen them."""
 
     code = "invalid_payload"
 
 
-class UnknownRequest(InvalidInput):
+class UnknownRequest(NotFound):
     """No request has this id."""
 
     code = "unknown_request"
@@ -75,6 +115,34 @@ class NotApproved(RequestError):
     """It is still pending, or it was rejected, cancelled or left to expire."""
 
     code = "not_approved"
+
+
+class OwnRequest(NotApproved):
+    """Nobody answers their own request."""
+
+    code = "own_request"
+
+
+class ApproverRequired(NotApproved):
+    """A rule names other people to approve it."""
+
+    code = "approver_required"
+
+
+class PasskeyRequired(NotApproved):
+    """A rule wants the approval signed with a passkey."""
+
+    code = "passkey_required"
+
+
+class AlreadyStarted(NotApproved):
+    """Another attempt has had the one run. `notice` tells the agent of an edit."""
+
+    code = "already_started"
+
+    def __init__(self, message: str, request: "Request", notice: str | None = None) -> None:
+        super().__init__(message, request)
+        self.notice = notice
 
 
 class Stale(RequestError):

@@ -7,7 +7,7 @@ from glob import escape
 
 from msgspec import to_builtins
 
-from sayso.model.decision import Decision, Ruling
+from sayso.model.decision import Decision, Ruling, needs_of
 from sayso.model.effect import Effect, Reversibility
 from sayso.model.errors import InvalidInput
 from sayso.model.locations import PROJECT_POLICY
@@ -49,6 +49,8 @@ def narrowest_allows(decision: Decision) -> list[Allow]:
     asked = [pair for pair in zip(decision.effects, decision.rulings, strict=True) if pair[1].verdict == "ask"]
     if decision.verdict != "ask":
         raise InvalidInput("Only an ask can be answered in advance.")
+    if needs_of(decision):
+        raise InvalidInput("A rule says who has to approve it, so only a change of policy can answer it in advance.")
     if not all(_can_be_named(effect) for effect, _ in asked):
         raise InvalidInput("Sayso cannot pin down all that it does, so any [[allow]] for it would cover much more.")
     if any(re.search(_UNFIT_TO_SAVE, effect.target or "") for effect, _ in asked):

@@ -87,12 +87,17 @@ class Policy:
             raise PolicyError(f"the stored policy is damaged, or from a newer Sayso: {error}") from error
 
     def granting(self, allows: tuple[Allow, ...]) -> "Policy":
-        """This policy with more allows, under a digest of its own. An entry of the same name here stays."""
+        """This policy with more allows, under a digest of its own. An entry of the same name here stays.
+
+        One person gave each of them, so none answers a rule that says who has to approve.
+        """
         if not allows:
             return self
         policy = self._granted.get(allows)
         if policy is None:
-            entries = {allow.name: allow for allow in (*allows, *self.allows)}
+            demanding = {rule.name for rule in self.rules if rule.need}
+            fit = [allow for allow in allows if demanding.isdisjoint(allow.accepts)]
+            entries = {allow.name: allow for allow in (*fit, *self.allows)}
             merged = replace(self._merged, allow=tuple(entries[name] for name in sorted(entries)))
             if len(self._granted) >= _GRANTED_KEPT:
                 self._granted.clear()
@@ -130,7 +135,8 @@ class Policy:
             reasons.append(_UNGRANTED)
         elif "ask" in forced or score >= self.threshold:
             verdict = "ask"
-        return Ruling(verdict, score, tuple(reasons), tuple(allow.name for allow in allows))
+        needs = tuple(need for rule in rules if (need := rule.need)) if verdict == "ask" else ()
+        return Ruling(verdict, score, tuple(reasons), tuple(allow.name for allow in allows), needs)
 
 
 def _encode(merged: Merged) -> bytes:

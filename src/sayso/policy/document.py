@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from sayso.model.decision import Need
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity, Trust
 
 Preset = Literal["coding", "strict", "service"]
@@ -41,13 +42,24 @@ class When(Table, frozen=True):
 
 
 class Rule(Table, frozen=True):
-    """Adds its weight to the score of each effect that it matches, and may force a verdict."""
+    """Adds its weight to the score of each effect that it matches, and may force a verdict.
+
+    With `approvers`, `approvals` or `passkey` it asks, and says who has to answer, how many of them, and how.
+    """
 
     name: Text
     when: When
     weight: Annotated[int, Meta(ge=-100, le=100)] = 0
     verdict: Objection | None = None
     why: str | None = None
+    approvers: tuple[Text, ...] = ()
+    approvals: Annotated[int, Meta(ge=1, le=10)] = 1
+    passkey: bool = False
+
+    @property
+    def need(self) -> Need | None:
+        demanding = self.approvers or self.approvals > 1 or self.passkey
+        return Need(self.name, self.approvals, self.approvers, self.passkey) if demanding else None
 
 
 class Limit(Table, frozen=True):

@@ -54,13 +54,20 @@ def parse(content: bytes, path: str) -> Layer:
     _check_entries(layer)
     _check_tests(layer)
     for index, rule in enumerate(layer.document.rule):
-        if rule.verdict is None and "weight" not in tables["rule"][index]:
+        if rule.need and rule.verdict == "deny":
+            raise layer.error(("rule", index, "verdict"), 'nobody can approve what a rule denies; make it "ask"')
+        if rule.approvers and len(set(rule.approvers)) < rule.approvals:
+            raise layer.error(("rule", index, "approvals"), "it needs more approvals than it names approvers")
+        if rule.verdict is None and not rule.need and "weight" not in tables["rule"][index]:
             raise layer.error(("rule", index), f'rule "{rule.name}" does nothing; give it a weight or a verdict')
-        if rule.verdict is not None and rule.weight < 0:
+        if (rule.verdict or rule.need) and rule.weight < 0:
             raise layer.error(
                 ("rule", index, "weight"), "a rule with a verdict cannot lower the score; split it in two"
             )
-    rules = tuple(replace(rule, when=_with_home(rule.when)) for rule in layer.document.rule)
+    rules = tuple(
+        replace(rule, when=_with_home(rule.when), verdict="ask" if rule.need else rule.verdict)
+        for rule in layer.document.rule
+    )
     allows = tuple(
         replace(allow, when=_with_home(allow.when), until=_instant(layer, index, allow))
         for index, allow in enumerate(layer.document.allow)

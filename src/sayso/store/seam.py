@@ -1,6 +1,6 @@
 """What a database must offer. SQL is portable and uses `?` placeholders; every failure is a `StoreError`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -23,6 +23,13 @@ class Transaction(Protocol):
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         """Every row, without holding them all in memory."""
 
+    def announce(self) -> None:
+        """Wake the store's watchers, in every process, once this transaction commits."""
+
+
+class Claim(Protocol):
+    def release(self) -> None: ...
+
 
 class Store(Protocol):
     """Safe to share between threads, and to use on both sides of a fork."""
@@ -32,6 +39,18 @@ class Store(Protocol):
 
     def read(self) -> AbstractContextManager[Transaction]:
         """One snapshot of what is committed. It neither waits for writers nor holds them up."""
+
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        """Call `wake`, from any thread, soon after each announcement. It may also be called for nothing."""
+
+    def claim(self, name: str) -> Claim | None:
+        """A lock that ends with its process, or None while another thread or process has it.
+
+        It tells a run or a wait that is still going from one whose process has died. `name` is one that the gate made.
+        """
+
+    def tidy_claims(self) -> None:
+        """Remove what dead processes' claims have left behind."""
 
     def close(self) -> None:
         """Release the database."""

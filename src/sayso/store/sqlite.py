@@ -4,12 +4,13 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from sayso.model.errors import StoreError
 from sayso.store import sqlite_schema
-from sayso.store.seam import Params, Row, Transaction
+from sayso.store.presence import Presence
+from sayso.store.seam import Claim, Params, Row, Transaction
 from sayso.store.sqlite_errors import code_of, explain
 from sayso.store.sqlite_pool import WAIT_SECONDS, Pool
 
@@ -23,6 +24,7 @@ class SqliteStore:
     def __init__(self, path: str) -> None:
         self._path = path
         self._pool = Pool(path, lambda: _connect(path))
+        self._presence = Presence(os.path.realpath(path) + ".running")
         with self.read():
             pass  # Connect now, so that a bad store is reported when it is opened.
 
@@ -31,6 +33,26 @@ class SqliteStore:
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(writes=False)
+
+    @contextmanager
+    def watch(self, wake: Callable[[], None]) -> Iterator[None]:
+        over = threading.Event()
+
+        def tick() -> None:
+            while not over.wait(0.02):
+                wake()
+
+        threading.Thread(target=tick, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+
+    def claim(self, name: str) -> Claim | None:
+        return self._presence.claim(name)
+
+    def tidy_claims(self) -> None:
+        self._presence.tidy()
 
     def close(self) -> None:
         self._pool.close()
@@ -55,6 +77,9 @@ class _Transaction:
             raise StoreError("a read transaction cannot change the store; use write()")
         with self._cursor() as cursor:
             return max(cursor.execute(sql, params).rowcount, 0)
+
+    def announce(self) -> None:
+        pass
 
     def one(self, sql: str, params: Params = ()) -> Row | None:
         with self._cursor() as cursor:

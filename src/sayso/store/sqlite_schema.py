@@ -8,7 +8,7 @@ from sayso.model.errors import StoreError
 from sayso.store import tenants
 from sayso.store.seam import Transaction
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "migrations", "sqlite")
+_FOLDER = os.path.join(os.path.dirname(__file__), "migrations")
 _APPLICATION_ID = int.from_bytes(b"SAYS")
 
 
@@ -20,7 +20,7 @@ def pending(tx: Transaction, path: str) -> list[str]:
     )
     if application != _APPLICATION_ID and (objects or version):
         raise StoreError(f"{path} is another program's database, not a Sayso store; choose a different path")
-    known = sorted(name for name in os.listdir(_FOLDER) if name.endswith(".sql"))
+    known = sorted(name for name in os.listdir(_FOLDER) if name.count(".") == 1)
     if version > len(known):
         raise StoreError(
             f"the store {path} was written by a newer Sayso (schema {version}; this one knows {len(known)});"
@@ -32,8 +32,9 @@ def pending(tx: Transaction, path: str) -> list[str]:
 def migrate(tx: Transaction, path: str) -> None:
     """Bring the store up to date. Needs a write transaction, so that of many racing processes one does the work."""
     for name in pending(tx, path):
-        for statement in _statements(name):
-            tx.execute(statement)
+        for part in (name, name.replace(".sql", ".sqlite.sql")):
+            for statement in _statements(part) if os.path.exists(os.path.join(_FOLDER, part)) else ():
+                tx.execute(statement)
         tx.execute(f"PRAGMA user_version = {int(name.partition('_')[0])}")
     tx.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     if tx.one("SELECT 1 FROM tenants") is None:

@@ -5,6 +5,7 @@ CREATE TABLE requests (
     id TEXT NOT NULL,
     key TEXT,
     handle TEXT,
+    requester TEXT NOT NULL,
     state TEXT NOT NULL,
     created REAL NOT NULL,
     expires REAL,
@@ -13,6 +14,8 @@ CREATE TABLE requests (
 ) WITHOUT ROWID;
 
 CREATE INDEX requests_by_state ON requests (tenant, state, created);
+CREATE INDEX requests_by_age ON requests (tenant, created, id);
+CREATE INDEX requests_by_expiry ON requests (expires) WHERE expires IS NOT NULL;
 CREATE INDEX requests_by_handle ON requests (tenant, handle) WHERE handle IS NOT NULL;
 
 -- All that may hold a secret: the action, its effects and its result. No proof depends on it.
@@ -23,6 +26,17 @@ CREATE TABLE payloads (
     PRIMARY KEY (tenant, request),
     FOREIGN KEY (tenant, request) REFERENCES requests
 );
+
+-- A caller on another machine shows that it is still waiting, or running, by moving `ends` on.
+CREATE TABLE leases (
+    tenant TEXT NOT NULL,
+    request TEXT NOT NULL,
+    attempt TEXT NOT NULL,
+    ends REAL,
+    PRIMARY KEY (tenant, request),
+    FOREIGN KEY (tenant, request) REFERENCES requests
+) WITHOUT ROWID;
+CREATE INDEX leases_by_end ON leases (ends) WHERE ends IS NOT NULL;
 
 CREATE TABLE permits (
     tenant TEXT NOT NULL REFERENCES tenants,

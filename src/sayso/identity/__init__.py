@@ -1,0 +1,1 @@
+"""Who is asking: tenants' principals, their keys and their passkeys."""

@@ -1,0 +1,1 @@
+"""Tells people that a request waits, wherever they are."""

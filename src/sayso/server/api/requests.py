@@ -1,0 +1,115 @@
+"""Asking: check an action, submit it, and follow its request."""
+
+import asyncio
+import time
+from typing import Annotated, Any
+
+from litestar import get, post
+from litestar.params import Parameter
+from msgspec.structs import asdict, replace
+
+from sayso.consent import records
+from sayso.consent.docket import Complete
+from sayso.consent.payloads import check_schema
+from sayso.consent.records import Contract, Record, Terms
+from sayso.gate.wire import LONGEST_WAIT_SECONDS, Answer, Closing, Question, RequestPage, RequestView, Submission
+from sayso.model.errors import Forbidden, InvalidInput, InvalidPayload
+from sayso.model.request import State
+from sayso.server.visit import Visit, view_of
+
+PageSize = Annotated[int, Parameter(ge=1, le=200)]
+
+
+@post("/v1/check", status_code=200, sync_to_thread=True)
+def check(visit: Visit, data: Question) -> Answer:
+    """Work out what an action would do, and what the policy says to that. Nothing is recorded."""
+    decision = visit.core.decide(visit.core.assess_remote(visit.action(data), data.sighting, data.declaration))
+    return Answer(data.id, **asdict(decision))
+
+
+@post("/v1/requests", status_code=200, sync_to_thread=True)
+def submit(
+    visit: Visit,
+    data: Submission,
+    idempotency_key: Annotated[str | None, Parameter(header="Idempotency-Key", max_length=1024)] = None,
+) -> RequestView:
+    """Decide an action and record it. The request comes back `approved`, `pending` or `denied`.
+
+    The same key with the same payload gives the same request, and with another gives 409 `key_conflict`.
+    """
+    if idempotency_key and data.key not in (None, idempotency_key):
+        raise InvalidInput("`key` and the Idempotency-Key header differ; send one of them")
+    action = visit.action(data)
+    if data.contract.schema is not None:
+        check_schema(action.name, data.contract.schema)
+    terms = Terms(visit.principal.identity, data.host, data.expires_in, contract=data.contract, sighting=data.sighting)
+    record = visit.desk.docket.submit(
+        action,
+        terms,
+        key=idempotency_key or data.key,
+        resumable=data.resumable,
+        complete=completing(data.contract, data.derived),
+    )
+    visit.node.metrics.verdicts.labels(record.request.decision.verdict).inc()
+    return view_of(record)
+
+
+@get("/v1/requests", sync_to_thread=True)
+def list_requests(
+    visit: Visit,
+    states: Annotated[list[State] | None, Parameter(query="state")] = None,
+    after: str | None = None,
+    limit: PageSize = 50,
+) -> RequestPage:
+    """Requests, oldest first. Those that need a person are `pending` or `unknown`. An agent sees only its own."""
+    requester = None if visit.principal.is_person else visit.principal.identity
+    if after is not None:
+        visit.record(after)
+    with visit.core.store.read() as tx:
+        ids = records.page(tx, visit.core.tenant, states or (), requester, after, limit + 1)
+    found = [view_of(visit.record(request_id)) for request_id in ids[:limit]]
+    following = ids[limit - 1] if len(ids) > limit else None
+    return RequestPage([view for view in found if not states or view.state in states], following)
+
+
+@get("/v1/requests/{id:str}")
+async def get_request(
+    visit: Visit, id: str, wait: Annotated[float, Parameter(ge=0, le=LONGEST_WAIT_SECONDS)] = 0
+) -> RequestView:
+    """A request. With `wait`, the answer is held back for up to that many seconds while it is pending or running."""
+    record = await asyncio.to_thread(visit.record, id)
+    began_as, deadline = record.request.state, time.monotonic() + wait
+    if not wait or began_as not in ("pending", "running"):
+        return view_of(record)
+    async with visit.node.feed.listen(visit.core.tenant, id) as listener:
+        while True:
+            record = await asyncio.to_thread(visit.record, id)
+            left = deadline - time.monotonic()
+            if record.request.state != began_as or left <= 0 or listener.ended:
+                return view_of(record)
+            await listener.hear(min(left, _seconds_to_live(record)))
+
+
+@post("/v1/requests/{id:str}/cancel", status_code=200, sync_to_thread=True)
+def cancel(visit: Visit, id: str, data: Closing) -> RequestView:
+    """Withdraw a request of one's own, at any time before it starts."""
+    if visit.record(id).terms.requester != visit.principal.identity:
+        raise Forbidden(f"only whoever made request {id} can cancel it; reject it instead")
+    return view_of(visit.desk.docket.cancel(id, data.reason, by=visit.principal.identity))
+
+
+def completing(contract: Contract, derived: dict[str, Any] | None) -> Complete | None:
+    """Adds the fields that the caller's tool has worked out."""
+    if derived is None:
+        return None
+    if derived.keys() != {*contract.derived}:
+        raise InvalidPayload(f"`derived` must hold exactly the derived fields: {', '.join(contract.derived) or 'none'}")
+    return lambda action: replace(action, args=action.args | derived)
+
+
+def _seconds_to_live(record: Record) -> float:
+    expires = record.request.expires
+    return LONGEST_WAIT_SECONDS if expires is None else max(expires.timestamp() - time.time(), 0)
+
+
+ROUTES = [check, submit, list_requests, get_request, cancel]

@@ -1,0 +1,45 @@
+"""What the server says of itself."""
+
+from typing import Any, Literal
+
+from litestar import Request, get
+from msgspec import Struct
+
+from sayso.model.version import VERSION
+from sayso.server.node import Node
+from sayso.server.openapi import document
+
+
+class Health(Struct, frozen=True):
+    """A `degraded` node still decides and records. `troubles` says what is wrong."""
+
+    status: Literal["ok", "degraded"]
+    version: str
+    troubles: dict[str, str]
+
+
+@get("/healthz", sync_to_thread=True)
+def health(node: Node) -> Health:
+    """Whether this node can serve. It gives 503 while the store does not answer."""
+    with node.store.read() as tx:
+        tx.one("SELECT 1 FROM tenants")
+    troubles = dict(node.troubles)
+    return Health("degraded" if troubles else "ok", VERSION, troubles)
+
+
+@get("/metrics", media_type="text/plain; version=0.0.4", sync_to_thread=True)
+def metrics(node: Node) -> bytes:
+    """Prometheus metrics. They need no key while the server can be reached only from its own machine."""
+    return node.metrics.text()
+
+
+@get("/openapi.json", sync_to_thread=True)
+def openapi(request: Request[Any, Any, Any]) -> dict[str, Any]:
+    """This document."""
+    if "openapi" not in request.app.state:
+        request.app.state.openapi = document(request.app.state.handlers)
+    described: dict[str, Any] = request.app.state.openapi
+    return described
+
+
+ROUTES = [health, metrics, openapi]

@@ -1,0 +1,58 @@
+"""What Prometheus scrapes. No label holds a tenant, a name or anything that an agent wrote."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.metrics_core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from sayso.model.errors import StoreError
+from sayso.store.seam import Store
+
+_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 60)
+_OPEN_STATES = ("pending", "approved", "running", "unknown")
+
+
+class Metrics:
+    """Counters are this node's own. Gauges are read from the store, so every node gives the same."""
+
+    def __init__(self, store: Store) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(_Stored(store))
+        self.responses = Counter("sayso_http_responses", "Responses sent.", ["route", "status"], registry=registry)
+        self.seconds = Histogram(
+            "sayso_http_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=registry
+        )
+        self.verdicts = Counter("sayso_verdicts", "Verdicts on submitted actions.", ["verdict"], registry=registry)
+        self.answers = Counter("sayso_answers", "People's answers.", ["answer"], registry=registry)
+        self.deliveries = Counter(
+            "sayso_deliveries", "Tries at sending a notification.", ["outcome"], registry=registry
+        )
+
+    def text(self) -> bytes:
+        return generate_latest(self.registry)
+
+
+class _Stored(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            with self._store.read() as tx:
+                counts = dict(
+                    tx.all(
+                        "SELECT state, count(*) FROM requests WHERE tenant IN (SELECT tenant FROM tenants)"
+                        " AND state IN (?, ?, ?, ?) GROUP BY state",
+                        _OPEN_STATES,
+                    )
+                )
+        except StoreError:
+            yield GaugeMetricFamily("sayso_store_up", "Whether the store answers.", 0)
+            return
+        yield GaugeMetricFamily("sayso_store_up", "Whether the store answers.", 1)
+        requests = GaugeMetricFamily("sayso_requests", "Requests that are not over.", labels=["state"])
+        for state in _OPEN_STATES:
+            requests.add_metric([state], counts.get(state, 0))
+        yield requests

@@ -1,0 +1,24 @@
+"""One server process. All that nodes share is in the store."""
+
+from sayso.gate.core import GateCore
+from sayso.server.feed import Feed
+from sayso.server.metrics import Metrics
+from sayso.server.settings import Settings
+
+
+class Node:
+    """Opens the store. `troubles` says what is wrong now, by the part that found it, in words for anyone to read."""
+
+    def __init__(self, core: GateCore, settings: Settings) -> None:
+        self.settings = settings
+        self.store = core.store
+        self.feed = Feed(self.store)
+        self.metrics = Metrics(self.store)
+        self.troubles: dict[str, str] = {}
+        self._first = core
+        self._cores: dict[str, GateCore] = {}
+
+    def core(self, tenant: str) -> GateCore:
+        if tenant not in self._cores:
+            self._cores[tenant] = self._first.for_tenant(tenant)
+        return self._cores[tenant]

@@ -1,0 +1,56 @@
+"""Runs a node on uvicorn until it is told to stop."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
+
+import uvicorn
+
+from sayso.model.errors import InvalidInput
+from sayso.server.app import create_app
+from sayso.server.node import Node
+
+GRACE_SECONDS = 20
+_THREADS = 16
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any that is free."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        raise InvalidInput(f"cannot listen on {host}:{port} ({error}); choose another with --host or --port") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Server(uvicorn.Server):
+    """On SIGTERM or SIGINT, or once `should_exit` is set, it answers those who wait and finishes what is under way."""
+
+    def __init__(self, node: Node, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            cast(Any, create_app(node)),
+            interface="asgi3",
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        super().__init__(config)
+        self._node = node
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._node.feed.end()
+        await super().shutdown(sockets)
