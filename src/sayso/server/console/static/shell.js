@@ -1,0 +1,23 @@
+// What every page has: the count of waiting requests, and the state of the connection.
+
+import { live } from "./api.js";
+import { byId } from "./dom.js";
+import { watch } from "./waiting.js";
+
+const title = document.title;
+
+watch(({ requests, more }) => {
+  if (!requests) return;
+  const count = `${requests.length}${more ? "+" : ""}`;
+  Object.assign(byId("waiting-count"), { textContent: count, hidden: !requests.length });
+  document.title = requests.length ? `(${count}) ${title}` : title;
+});
+
+live({
+  status(connected) {
+    const connection = byId("connection");
+    const state = connected ? "Live" : "Offline";
+    if (connection.textContent !== state) connection.textContent = connection.dataset.state = state;
+    byId("offline").hidden = connected;
+  },
+});

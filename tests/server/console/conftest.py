@@ -1,0 +1,3 @@
+from tests.support.browser import browse, chromium, page
+
+__all__ = ["browse", "chromium", "page"]
