@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sayso.model import limits
+from tests.support import postgres
 from tests.support.world import World
 
 settings.register_profile("sayso", deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
@@ -31,6 +32,19 @@ def sayso_home(tmp_path_factory, monkeypatch):
 def patient_lookups(monkeypatch):
     """A busy test machine must not turn an `allow` into an `ask`."""
     monkeypatch.setattr(limits, "LOOKUP_SECONDS", 20)
+
+
+@pytest.fixture
+def postgres_url():
+    """A fresh, empty database."""
+    with postgres.shared_cluster().database() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_location(request, sayso_home):
+    """A path or a URL for `Gate(store=...)`. The test runs once on each database."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else str(sayso_home / "sayso.db")
 
 
 @pytest.fixture(scope="session")

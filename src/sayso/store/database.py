@@ -8,20 +8,30 @@ from sayso.store.seam import Store, Transaction
 from sayso.store.sqlite import SqliteStore
 from sayso.store.tenants import LOCAL_TENANT
 
-__all__ = ["LOCAL_TENANT", "Store", "Transaction", "location_of", "open_store", "store_exists"]
+__all__ = ["LOCAL_TENANT", "Store", "Transaction", "is_url", "location_of", "open_store", "store_exists"]
 
 Location = str | os.PathLike[str] | None
 
 
 def open_store(location: Location = None) -> Store:
     """The store at `location`, else `$SAYSO_STORE`, else `$SAYSO_HOME/sayso.db`; created and migrated as needed."""
-    return SqliteStore(location_of(location))
+    location = location_of(location)
+    if not is_url(location):
+        return SqliteStore(location)
+    try:
+        from sayso.store.postgres import PostgresStore
+    except ImportError as error:
+        raise StoreError(f"a PostgreSQL store needs its driver ({error}); install `sayso[postgres]`") from error
+    return PostgresStore(location)
 
 
 def store_exists(location: Location = None) -> bool:
     """Whether there is anything to open, for commands that only read."""
+    location = location_of(location)
+    if is_url(location):
+        return True
     try:
-        os.stat(location_of(location))
+        os.stat(location)
     except FileNotFoundError:
         return False
     except OSError:
@@ -30,11 +40,19 @@ def store_exists(location: Location = None) -> bool:
 
 
 def location_of(location: Location) -> str:
+    """An absolute path, or a PostgreSQL URL. A URL may hold a password: never show it."""
     text = os.fspath(location or os.environ.get("SAYSO_STORE") or os.path.join(sayso_home(), "sayso.db"))
-    scheme, is_url, _ = text.partition("://")
-    if is_url:
-        # The rest of the URL may hold a password.
-        raise StoreError(f"{scheme}:// stores are not supported; unset SAYSO_STORE or give the path of an SQLite file")
     if "\0" in text:
-        raise StoreError("a store's path cannot hold a NUL character")
+        raise StoreError("a store's path or URL cannot hold a NUL character")
+    if is_url(text):
+        return text
+    # `Path` turns the two slashes of a URL into one.
+    if "://" in text or text.startswith(("postgresql:", "postgres:")):
+        raise StoreError(
+            "this kind of store is not supported; give the path of an SQLite file, or a URL that starts postgresql://"
+        )
     return os.path.abspath(os.path.expanduser(text))
+
+
+def is_url(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))

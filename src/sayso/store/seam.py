@@ -9,7 +9,7 @@ Row = tuple[Any, ...]
 
 
 class Transaction(Protocol):
-    """Valid only inside the `with` block that made it."""
+    """Valid only inside the `with` block that made it. A statement that fails may end it: let the error out."""
 
     def execute(self, sql: str, params: Params = ()) -> int:
         """Run a statement and return the number of rows it changed."""

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from sayso.model.errors import StoreError
-from sayso.store import sqlite_schema
+from sayso.store import schema
 from sayso.store.presence import Presence
 from sayso.store.seam import Claim, Params, Row, Transaction
+from sayso.store.sqlite_dialect import SqliteDialect
 from sayso.store.sqlite_errors import code_of, explain
 from sayso.store.sqlite_pool import WAIT_SECONDS, Pool
+from sayso.store.sqlite_watch import Watchers
 
 # Closing any descriptor of a file drops all of the process's locks on it, so no thread may open it mid-creation.
 _creating = threading.Lock()
@@ -24,6 +26,7 @@ class SqliteStore:
     def __init__(self, path: str) -> None:
         self._path = path
         self._pool = Pool(path, lambda: _connect(path))
+        self._watchers = Watchers(path, lambda: _connect(path))
         self._presence = Presence(os.path.realpath(path) + ".running")
         with self.read():
             pass  # Connect now, so that a bad store is reported when it is opened.
@@ -34,19 +37,8 @@ class SqliteStore:
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(writes=False)
 
-    @contextmanager
-    def watch(self, wake: Callable[[], None]) -> Iterator[None]:
-        over = threading.Event()
-
-        def tick() -> None:
-            while not over.wait(0.02):
-                wake()
-
-        threading.Thread(target=tick, daemon=True).start()
-        try:
-            yield
-        finally:
-            over.set()
+    def watch(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        return self._watchers.watch(wake)
 
     def claim(self, name: str) -> Claim | None:
         return self._presence.claim(name)
@@ -61,6 +53,8 @@ class SqliteStore:
     def _transaction(self, *, writes: bool) -> Iterator[Transaction]:
         with self._pool.lend() as connection, _transaction(connection, self._path, writes=writes) as tx:
             yield tx
+        if tx.announced:
+            self._watchers.wake()
 
 
 class _Transaction:
@@ -69,6 +63,7 @@ class _Transaction:
         self._path = path
         self._writes = writes
         self._streams: list[sqlite3.Cursor] = []
+        self.announced = False
         self._ended = False
         self._process = os.getpid()
 
@@ -79,7 +74,7 @@ class _Transaction:
             return max(cursor.execute(sql, params).rowcount, 0)
 
     def announce(self) -> None:
-        pass
+        self.announced = self._writes
 
     def one(self, sql: str, params: Params = ()) -> Row | None:
         with self._cursor() as cursor:
@@ -127,12 +122,12 @@ class _Transaction:
 def _explained(path: str) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError, UnicodeError) as error:
+    except (sqlite3.Error, OSError, UnicodeError, OverflowError) as error:
         raise explain(path, error) from error
 
 
 @contextmanager
-def _transaction(connection: sqlite3.Connection, path: str, *, writes: bool) -> Iterator[Transaction]:
+def _transaction(connection: sqlite3.Connection, path: str, *, writes: bool) -> Iterator[_Transaction]:
     with _explained(path):
         if writes:
             _when_unlocked(connection, "BEGIN IMMEDIATE")
@@ -182,11 +177,11 @@ def _prepare(connection: sqlite3.Connection, path: str) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
     with _transaction(connection, path, writes=False) as tx:
-        outdated = sqlite_schema.pending(tx, path)
+        outdated = schema.pending(tx, SqliteDialect(), path)
     _when_unlocked(connection, "PRAGMA journal_mode = WAL")
     if outdated:
         with _transaction(connection, path, writes=True) as tx:
-            sqlite_schema.migrate(tx, path)
+            schema.migrate(tx, SqliteDialect(), path)
 
 
 def _create_privately(path: str) -> None:

@@ -39,10 +39,11 @@ def code_of(error: sqlite3.Error) -> int:
     return code & 0xFF
 
 
-def explain(path: str, error: sqlite3.Error | OSError | UnicodeError) -> StoreError:
+def explain(path: str, error: sqlite3.Error | OSError | UnicodeError | OverflowError) -> StoreError:
     """The error to raise in place of this one."""
     if isinstance(error, OSError):
         return StoreError(f"the store {path} {_BY_ERRNO.get(error.errno, _UNOPENED)} ({error.strerror})")
-    fallback = "cannot run a statement; if it was edited by hand, restore a backup"
-    cause = _BY_SQLITE_CODE.get(code_of(error), fallback) if isinstance(error, sqlite3.Error) else fallback
+    if not isinstance(error, sqlite3.Error):
+        return StoreError(f"the store {path} cannot hold a value that it was given ({error})")
+    cause = _BY_SQLITE_CODE.get(code_of(error), "cannot run a statement; if it was edited by hand, restore a backup")
     return StoreError(f"the store {path} {cause} ({error})")

@@ -1,0 +1,109 @@
+"""Throwaway PostgreSQL clusters, each reached through a socket in a private folder."""
+
+import atexit
+import functools
+import glob
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from tests.support.outside import missing
+
+try:
+    import psycopg
+except ImportError:
+    psycopg = None
+
+# No test cuts the power, and what the kernel holds survives any killed process.
+_SETTINGS = {"listen_addresses": "", "fsync": "off", "shared_buffers": "32MB", "max_connections": "200"}
+
+
+@functools.cache
+def shared_cluster():
+    """One for the whole test process. A test that stops or reconfigures the server makes its own `Cluster`."""
+    return Cluster()
+
+
+class Cluster:
+    def __init__(self, **settings):
+        if psycopg is None:
+            missing("psycopg", "install sayso[postgres]")
+        self._programs = _programs()
+        self._settings = _SETTINGS | settings
+        self._owner = os.getpid()
+        self._numbers = itertools.count()
+        self._server = None
+        # Not under pytest's folder, which another user cannot enter and whose path is too long for a socket.
+        self._folder = Path(tempfile.mkdtemp(prefix="sayso-pg-", dir="/tmp"))
+        self._as_user = {"cwd": self._folder, "env": {}, "stdin": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
+            self._as_user |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        atexit.register(self.close)
+        options = ["--username=sayso", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([self._programs / "initdb", *options, "data"], check=True, capture_output=True, **self._as_user)
+        self.start()
+
+    def url(self, database="postgres"):
+        return f"postgresql://sayso@{quote(str(self._folder), safe='')}:5432/{database}"
+
+    @contextmanager
+    def database(self, options=""):
+        name = f"test_{next(self._numbers)}"
+        run_sql(self.url(), f"CREATE DATABASE {name} {options}")
+        try:
+            yield self.url(name)
+        finally:
+            run_sql(self.url(), f"DROP DATABASE {name} WITH (FORCE)")
+
+    def start(self):
+        settings = [f"--{name}={value}" for name, value in self._settings.items()]
+        log = self._folder / "log"
+        with log.open("ab") as output:
+            command = [self._programs / "postgres", "-D", "data", "-k", self._folder, *settings]
+            self._server = subprocess.Popen(command, stdout=output, stderr=output, **self._as_user)
+        deadline = time.monotonic() + 60
+        while True:
+            try:
+                return run_sql(self.url(), "SELECT 1")
+            except psycopg.OperationalError:
+                assert self._server.poll() is None, log.read_text()
+                assert time.monotonic() < deadline, log.read_text()
+                time.sleep(0.02)
+
+    def crash(self):
+        """Stop with no checkpoint, so that the next start has to recover."""
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait()
+
+    def close(self):
+        if os.getpid() == self._owner:
+            if self._server:
+                self.crash()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def run_sql(url, sql, params=None):
+    """As the database's owner could, behind the store's back. Returns the rows, if there are any."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(sql, params)
+        return cursor.fetchall() if cursor.description else None
+
+
+def _programs():
+    folders = sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)
+    if pg_config := shutil.which("pg_config"):
+        folders.insert(0, subprocess.run([pg_config, "--bindir"], capture_output=True, text=True).stdout.strip())
+    for folder in map(Path, folders):
+        if (folder / "initdb").exists():
+            return folder
+    return missing("PostgreSQL", "install its server, for example with `apt-get install postgresql`")
