@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from sayso.cli import log_evidence, log_view
 from sayso.ledger import entries
-from sayso.ledger.log import Ledger
 from sayso.ledger.notes import to_base64
 from sayso.ledger.search import Filter
 from sayso.model.errors import InvalidInput
@@ -38,7 +37,13 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 
 @click.group(
     invoke_without_command=True,
-    commands=[log_evidence.checkpoint, log_evidence.export, log_evidence.key, log_evidence.verify],
+    commands=[
+        log_evidence.checkpoint,
+        log_evidence.export,
+        log_evidence.key,
+        log_evidence.rotate_key,
+        log_evidence.verify,
+    ],
 )
 @click.option("--verdict", type=click.Choice(["allow", "ask", "deny"]), help="Only decisions with this verdict.")
 @click.option("--rule", metavar="NAME", help="Only decisions that give this rule as a reason.")
@@ -48,9 +53,10 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--until", metavar="TIME", callback=_moment, help="Before an ISO time or an age.")
 @click.option("--before", metavar="INDEX", type=_INDEX, help="Only entries older than this one: the next page.")
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Entries to list.")
+@log_evidence.tenant_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 @click.pass_context
-def log(context: click.Context, /, limit: int, as_json: bool, **filters: Any) -> None:
+def log(context: click.Context, /, limit: int, tenant: str, as_json: bool, **filters: Any) -> None:
     """List what the gate decided and what then ran, newest first.
 
     \b
@@ -63,7 +69,7 @@ def log(context: click.Context, /, limit: int, as_json: bool, **filters: Any) ->
         return
     wanted = Filter(**filters)
     last = None
-    for count, (index, body) in enumerate(_matching(wanted)):
+    for count, (index, body) in enumerate(_matching(tenant, wanted)):
         if count == limit:
             click.echo(f"There is more: add --before {last}, or raise --limit.", err=True)
             return
@@ -75,8 +81,9 @@ def log(context: click.Context, /, limit: int, as_json: bool, **filters: Any) ->
 
 @log.command()
 @click.argument("index", type=_INDEX)
+@log_evidence.tenant_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def show(index: int, as_json: bool) -> None:
+def show(index: int, tenant: str, as_json: bool) -> None:
     """Show one entry, what then ran, and its inclusion proof.
 
     \b
@@ -86,7 +93,7 @@ def show(index: int, as_json: bool) -> None:
     if not store_exists():
         raise InvalidInput(f"there is no entry {index}. {_EMPTY}")
     with closing(open_store()) as store:
-        ledger = Ledger(store)
+        ledger = log_evidence.ledger_of(store, tenant)
         shown = ledger.inclusion(index)
         then = [ledger.inclusion(later) for later, _ in reversed(ledger.find(Filter(receipt=index), _PAGE))]
     if not as_json:
@@ -97,12 +104,13 @@ def show(index: int, as_json: bool) -> None:
     click.echo(f'{_as_json(index, shown.body)[:-1]},"then":[{later}],{json.dumps(proof, separators=(",", ":"))[1:]}')
 
 
-def _matching(wanted: Filter) -> Iterator[tuple[int, bytes]]:
+def _matching(tenant: str, wanted: Filter) -> Iterator[tuple[int, bytes]]:
     if not store_exists():
         return
     with closing(open_store()) as store:
+        ledger = log_evidence.ledger_of(store, tenant)
         # Page by page, so that a slow reader of our output holds no snapshot open.
-        while page := Ledger(store).find(wanted, _PAGE):
+        while page := ledger.find(wanted, _PAGE):
             yield from page
             wanted = replace(wanted, before=page[-1][0])
 

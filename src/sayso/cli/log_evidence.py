@@ -1,4 +1,4 @@
-"""`sayso log export|verify|checkpoint|key`: taking the ledger elsewhere, and checking it."""
+"""`sayso log export|verify|checkpoint|key|rotate-key`: taking the ledger elsewhere, and checking it."""
 
 import json
 import os
@@ -11,6 +11,8 @@ from typing import IO
 
 import click
 
+from sayso.consent import permits
+from sayso.identity.principals import OWNER
 from sayso.ledger.audit import Fault, Pins, Progress, Verified
 from sayso.ledger.export import looks_like_export, verify_export, write_export
 from sayso.ledger.log import Ledger
@@ -18,15 +20,20 @@ from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, to_base64
 from sayso.ledger.stored import verify_store
 from sayso.model.errors import InvalidInput, StoreError, VerificationError
 from sayso.model.text import decode, visible
-from sayso.store.database import open_store, store_exists
+from sayso.store import tenants
+from sayso.store.database import Store, open_store, store_exists
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+tenant_option = click.option(
+    "--tenant", metavar="NAME", default=tenants.LOCAL_TENANT, show_default=True, help="Whose ledger, on a server."
+)
 _PIN_BYTES = 1_000_000
 
 
 @click.command()
 @click.argument("file")
-def export(file: str) -> None:
+@tenant_option
+def export(file: str, tenant: str) -> None:
     """Write the whole ledger to FILE, or - for standard output.
 
     An export is JSON Lines, closed by its signed checkpoint. Anyone can verify it without the store.
@@ -35,7 +42,7 @@ def export(file: str) -> None:
     Example:
       sayso log export audit.jsonl
     """
-    with _existing_ledger() as ledger, _progress("Exporting") as progress:
+    with _existing_ledger(tenant) as ledger, _progress("Exporting") as progress:
         if file == "-":
             with _file_errors("write", "the export"):
                 write_export(ledger, sys.stdout.buffer, progress)
@@ -50,8 +57,9 @@ def export(file: str) -> None:
 @click.argument("file", required=False)
 @click.option("--key", metavar="KEY", help="The verifier key that must have signed it, or a file that holds the key.")
 @click.option("--checkpoint", metavar="FILE", help="An earlier checkpoint that it must continue.")
+@tenant_option
 @_json_option
-def verify(file: str | None, key: str | None, checkpoint: str | None, as_json: bool) -> None:
+def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: str, as_json: bool) -> None:
     """Check the store, or the export in FILE (- for standard input).
 
     Exits 1 and names the first entry that was changed, dropped, reordered or truncated.
@@ -62,7 +70,7 @@ def verify(file: str | None, key: str | None, checkpoint: str | None, as_json: b
     """
     pins = Pins(None if key is None else _pinned_key(key), None if checkpoint is None else _pinned_note(checkpoint))
     try:
-        verified = _verify(file, pins)
+        verified = _verify(file, tenant, pins)
     except VerificationError as error:
         if not as_json:
             raise
@@ -74,14 +82,16 @@ def verify(file: str | None, key: str | None, checkpoint: str | None, as_json: b
     if as_json:
         continues = None if verified.continues is None else verified.continues.size
         trust = {"key": str(verified.key), "key_pinned": verified.key_pinned, "continues": continues}
-        click.echo(json.dumps({"verified": True, **_fields(verified.checkpoint), **trust}))
+        proofs = {"retired_keys": list(map(str, verified.retired)), "assertions": verified.assertions}
+        click.echo(json.dumps({"verified": True, **_fields(verified.checkpoint), **trust, **proofs}))
     else:
-        click.echo("\n".join(_report(verified)))
+        click.echo("\n".join(_report(verified, pins)))
 
 
 @click.command()
+@tenant_option
 @_json_option
-def checkpoint(as_json: bool) -> None:
+def checkpoint(tenant: str, as_json: bool) -> None:
     """Print the current signed checkpoint, to keep elsewhere.
 
     A copy that the agent cannot reach exposes any later rewriting or truncation of the entries it covers.
@@ -90,7 +100,7 @@ def checkpoint(as_json: bool) -> None:
     Example:
       sayso log checkpoint > monday.txt
     """
-    with _existing_ledger() as ledger:
+    with _existing_ledger(tenant) as ledger:
         head = ledger.head()
     if as_json:
         click.echo(json.dumps({**_fields(head.checkpoint), "checkpoint": head.note, "key": str(head.key)}))
@@ -99,8 +109,9 @@ def checkpoint(as_json: bool) -> None:
 
 
 @click.command()
+@tenant_option
 @_json_option
-def key(as_json: bool) -> None:
+def key(tenant: str, as_json: bool) -> None:
     """Print the public key that checks this ledger.
 
     \b
@@ -108,22 +119,61 @@ def key(as_json: bool) -> None:
       sayso log key > sayso.pub
     """
     with closing(open_store()) as store:
-        text = str(Ledger(store).key())
+        text = str(ledger_of(store, tenant).key())
     click.echo(json.dumps({"key": text}) if as_json else text)
 
 
-def _verify(file: str | None, pins: Pins) -> Verified:
+@click.command("rotate-key")
+@click.option("--new-seal", metavar="FILE", help="Seal the new key under this file, not under $SAYSO_SEAL_FILE.")
+@tenant_option
+@_json_option
+def rotate_key(new_seal: str | None, tenant: str, as_json: bool) -> None:
+    """Replace the key that signs the ledger and permits.
+
+    The old key signs a hand-over, so keys and checkpoints that others have pinned still verify. With SAYSO_SEAL_FILE
+    set, the new key is stored encrypted under that file.
+
+    \b
+    Example:
+      sayso log rotate-key --tenant acme
+    """
+    seal_file = new_seal or tenants.seal_file()
+    with _existing_ledger(tenant) as ledger, ledger.store.write() as tx:
+        old, new = ledger.hand_over(tx, by=OWNER, seal_file=seal_file)
+        reissued = permits.reissue(tx, tenant, old, new)
+    if as_json:
+        fields = {"key": str(new.key), "retired": str(old), "sealed": seal_file is not None, "permits": reissued}
+        click.echo(json.dumps(fields))
+        return
+    click.echo(f"The ledger is now signed by {new.key}")
+    if seal_file is None:
+        click.echo("The key is not sealed, so whoever can read the store can sign. Set SAYSO_SEAL_FILE to seal it.")
+    else:
+        click.echo(f"The key is sealed. Whatever writes to the store needs SAYSO_SEAL_FILE={visible(seal_file)}.")
+
+
+def ledger_of(store: Store, tenant: str) -> Ledger:
+    with store.read() as tx:
+        known = [name for (name,) in tx.all("SELECT tenant FROM tenants ORDER BY tenant")]
+    if tenant not in known:
+        raise InvalidInput(f"there is no tenant {tenant!r}; give --tenant one of {', '.join(known)}")
+    return Ledger(store, tenant)
+
+
+def _verify(file: str | None, tenant: str, pins: Pins) -> Verified:
     with _progress("Verifying") as progress:
         if file is None:
-            with _existing_ledger() as ledger:
+            with _existing_ledger(tenant) as ledger:
                 return verify_store(ledger, pins, progress)
         with _file_errors("read", file), click.open_file(file, "rb") as source:
             return verify_export(source, pins, progress)
 
 
-def _report(verified: Verified) -> Iterator[str]:
+def _report(verified: Verified, pins: Pins) -> Iterator[str]:
     yield f"Verified {_count(verified.checkpoint.size)}, signed by {verified.key}"
-    if verified.key_pinned:
+    if pins.key in verified.retired:
+        yield "The pinned key was retired, and its signed hand-overs lead to that one. Pin the new key from now on."
+    elif verified.key_pinned:
         yield "That is the pinned key."
     else:
         yield "The key was not pinned: it came with the ledger, and anyone can sign with a new one. Pin it with --key."
@@ -131,6 +181,8 @@ def _report(verified: Verified) -> Iterator[str]:
         yield f"The ledger continues the pinned checkpoint of {_count(verified.continues.size)}."
     else:
         yield "No checkpoint was pinned: an older copy, or a rewrite by the key's holder, would pass. Use --checkpoint."
+    if verified.assertions:
+        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)} on approvals."
 
 
 def _fields(checkpoint: Checkpoint) -> dict[str, str | int]:
@@ -160,11 +212,11 @@ def _read_pin(path: str) -> str:
 
 
 @contextmanager
-def _existing_ledger() -> Iterator[Ledger]:
+def _existing_ledger(tenant: str) -> Iterator[Ledger]:
     if not store_exists():
         raise StoreError("there is no ledger: nothing is recorded yet, or the store was removed; check SAYSO_HOME")
     with closing(open_store()) as store:
-        yield Ledger(store)
+        yield ledger_of(store, tenant)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from datetime import datetime
 import click
 
 from sayso.ledger import entries
+from sayso.ledger.assertions import passkey_id
 from sayso.ledger.entries import Change, Granted, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
@@ -88,6 +89,8 @@ def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
 
 def _receipt_fields(receipt: Receipt) -> Iterator[_Field]:
     yield from _action_fields(receipt)
+    yield "Asked by", receipt.by
+    yield "Claimed", ", ".join(receipt.claimed)
     yield "Verdict", f"{receipt.verdict}, score {receipt.score}"
     yield "Reasons", "\n".join(visible(f"{each.weight:+4} {each.rule}: {each.message}") for each in receipt.reasons)
     yield "Authority", ", ".join(receipt.authority)
@@ -109,12 +112,15 @@ def _step_fields(step: Step) -> Iterator[_Field]:
     yield "Shown", step.digest
     yield "Digest", step.action
     yield "Permit", step.permit
+    if step.assertion is not None:
+        yield "Signed", f"with the passkey {passkey_id(step.assertion.credential)}; `sayso log verify` checks it"
     yield "Session", step.session
     yield "Decision", f"entry {step.receipt}"
 
 
 def _event(step: Step) -> str:
     by = f" by {step.by}" if step.by else ""
+    by += " with a passkey" if step.assertion else ""
     state = f", now {step.state}" if step.state != step.event else ""
     return f"{step.event}{by}{state}" + (f": {step.note}" if step.note else "")
 

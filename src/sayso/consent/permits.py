@@ -1,13 +1,15 @@
 """Permits: signed, expiring, and good for one use."""
 
 import secrets
-import struct
 
+import msgspec
 from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from sayso.ledger.framing import framed
+from sayso.ledger.notes import Signer, VerifierKey
 from sayso.store import tenants
 from sayso.store.seam import Transaction
 
@@ -30,8 +32,8 @@ def mint(tx: Transaction, binding: Binding, expires: float) -> str:
     permit = secrets.token_hex(16)
     signature = _key(tx, binding.tenant).sign(_message(permit, binding, expires))
     tx.execute(
-        "INSERT INTO permits (tenant, id, signature, expires, state) VALUES (?, ?, ?, ?, 'live')",
-        (binding.tenant, permit, signature, expires),
+        "INSERT INTO permits (tenant, id, signature, expires, binding, state) VALUES (?, ?, ?, ?, ?, 'live')",
+        (binding.tenant, permit, signature, expires, msgspec.json.encode(binding).decode()),
     )
     return permit
 
@@ -49,6 +51,25 @@ def consume(tx: Transaction, permit: str, binding: Binding, now: float) -> bool:
     return tx.execute(query, (binding.tenant, permit, now)) == 1
 
 
+def reissue(tx: Transaction, tenant: str, retired: VerifierKey, new: Signer) -> int:
+    """Sign with the new key each live permit that the `retired` one signed. Returns how many.
+
+    The retired key is then trusted for nothing, so it does not matter who has a copy of it.
+    """
+    old, count = Ed25519PublicKey.from_public_bytes(retired.public), 0
+    query = "SELECT id, signature, expires, binding FROM permits WHERE tenant = ? AND state = 'live'"
+    for permit, signature, expires, binding in tx.all(query, (tenant,)):
+        try:
+            message = _message(permit, msgspec.json.decode(binding, type=Binding), expires)
+            old.verify(signature, message)
+        except (InvalidSignature, TypeError, ValueError):
+            continue  # Its row was tampered with, and it stays unusable.
+        count += tx.execute(
+            "UPDATE permits SET signature = ? WHERE tenant = ? AND id = ?", (new.signature(message), tenant, permit)
+        )
+    return count
+
+
 def void(tx: Transaction, tenant: str, permit: str) -> None:
     tx.execute("UPDATE permits SET state = 'void' WHERE tenant = ? AND id = ? AND state = 'live'", (tenant, permit))
 
@@ -58,6 +79,4 @@ def _key(tx: Transaction, tenant: str) -> Ed25519PrivateKey:
 
 
 def _message(permit: str, binding: Binding, expires: float) -> bytes:
-    # A length's leading zero bytes also keep this from ever reading as a checkpoint, which the same key signs.
-    fields = [field.encode() for field in (_DOMAIN, permit, *astuple(binding), f"{expires:.6f}")]
-    return b"".join(struct.pack(">Q", len(field)) + field for field in fields)
+    return framed(_DOMAIN, permit, *astuple(binding), f"{expires:.6f}")

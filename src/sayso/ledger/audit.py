@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from sayso.ledger import entries, merkle
+from sayso.ledger import entries, handover, merkle
+from sayso.ledger.assertions import Roll
 from sayso.ledger.log import policy_digest
 from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, open_checkpoint
 from sayso.model.errors import VerificationError
@@ -21,12 +22,17 @@ class Pins(Struct, frozen=True):
 
 
 class Verified(Struct, frozen=True):
-    """A ledger that verified. `continues` is the pinned checkpoint, which it was shown to extend."""
+    """A ledger that verified. `continues` is the pinned checkpoint, which it was shown to extend.
+
+    `retired` are the keys before `key`, oldest first, and `assertions` is how many passkey signatures were checked.
+    """
 
     checkpoint: Checkpoint
     key: VerifierKey
     key_pinned: bool
     continues: Checkpoint | None
+    retired: tuple[VerifierKey, ...]
+    assertions: int
 
 
 class Fault(VerificationError):
@@ -38,15 +44,25 @@ class Fault(VerificationError):
 
 
 class Audit:
-    """Rebuilds the tree one entry at a time, in memory that grows with the logarithm of its size."""
+    """Rebuilds the tree one entry at a time, in memory that grows with the logarithm of its size.
 
-    def __init__(self, pins: Pins, progress: Progress | None = None, total: int | None = None) -> None:
+    With `assertions` it checks passkeys' signatures too, and remembers a little about each.
+    """
+
+    def __init__(
+        self, pins: Pins, progress: Progress | None = None, total: int | None = None, *, assertions: bool = True
+    ) -> None:
         self._pins = pins
         self._progress = progress
         self._total = total
         self._tree = merkle.Frontier()
         self._pinned_size = None if pins.checkpoint is None else claimed_size(pins.checkpoint)
         self._root_at_pin = merkle.EMPTY_ROOT
+        self._roll = Roll() if assertions else None
+        # Each retired key, after the size of the last tree that it signed.
+        self._retired: list[tuple[int, VerifierKey]] = []
+        self._successor: VerifierKey | None = None
+        self._root = merkle.EMPTY_ROOT
         self.policies: set[str] = set()
 
     @property
@@ -70,6 +86,8 @@ class Audit:
             raise Fault(index, "is not a ledger entry: it needs a type and a time")
         if header.policy is not None and header.policy not in self.policies:
             raise Fault(index, f"was decided under the policy {header.policy}, which was dropped")
+        self._check_proofs(index, body, header)
+        self._root = root
         if self.size == self._pinned_size:
             self._root_at_pin = root
         if self._progress is not None and self.size % 1000 == 0:
@@ -78,7 +96,10 @@ class Audit:
 
     def close(self, note: str, claimed_key: VerifierKey) -> Verified:
         """Raise unless the entries accepted are exactly the ones that this note signs, and agree with the pins."""
-        if self._pins.key not in (None, claimed_key):
+        retired = tuple(key for _, key in self._retired)
+        if self._successor not in (None, claimed_key):
+            raise VerificationError(f"the ledger is signed by {claimed_key}, but was handed over to {self._successor}")
+        if self._pins.key not in (None, claimed_key, *retired):
             raise VerificationError(f"the ledger is signed by {claimed_key}, not by the pinned key {self._pins.key}")
         checkpoint = open_checkpoint(note, claimed_key)
         self._check_reaches(checkpoint, "its")
@@ -89,11 +110,36 @@ class Audit:
                 "the entries do not match the signed checkpoint. The roots beside them were rewritten too, so only"
                 " a comparison with another copy can show where the change begins"
             )
-        return Verified(checkpoint, claimed_key, self._pins.key is not None, self._continued(claimed_key))
+        for log, index in self._roll.logs.items() if self._roll else ():
+            if log != checkpoint.origin:
+                raise Fault(index, "enrols a passkey in another ledger")
+        pinned, checked = self._pins.key is not None, self._roll.checked if self._roll else 0
+        return Verified(checkpoint, claimed_key, pinned, self._continued(claimed_key), retired, checked)
 
-    def _continued(self, key: VerifierKey) -> Checkpoint | None:
-        if self._pins.checkpoint is None:
+    def _hand_over(self, index: int, change: entries.Change) -> None:
+        try:
+            old, new = handover.open_handover(change.details, index, self._root)
+        except VerificationError as error:
+            raise Fault(index, f"is a forged hand-over of the signing key: {error}") from error
+        if self._successor not in (None, old):
+            raise Fault(index, f"is a forged hand-over of the signing key: {old} was not the key in force")
+        self._retired.append((index, old))
+        self._successor = new
+
+    def _check_proofs(self, index: int, body: bytes, header: entries.Header) -> None:
+        change = entries.decode(body) if header.type == "change" else None
+        if isinstance(change, entries.Change) and change.event == handover.EVENT:
+            self._hand_over(index, change)
+        if self._roll is not None:
+            try:
+                self._roll.add(index, body, header)
+            except VerificationError as error:
+                raise Fault(index, f"fails its passkey check: {error}") from error
+
+    def _continued(self, current: VerifierKey) -> Checkpoint | None:
+        if self._pins.checkpoint is None or self._pinned_size is None:
             return None
+        key = next((key for last, key in self._retired if self._pinned_size <= last), current)
         try:
             earlier = open_checkpoint(self._pins.checkpoint, key)
         except VerificationError as error:

@@ -12,9 +12,10 @@ from msgspec import Struct
 
 from sayso.ledger import entries
 from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
-from sayso.ledger.log import Ledger
+from sayso.ledger.log import Head, Ledger
 from sayso.ledger.notes import Checkpoint, VerifierKey, to_base64
-from sayso.ledger.stored import walk
+from sayso.ledger.search import size_of
+from sayso.ledger.stored import Checked, walk
 from sayso.model.errors import InvalidInput, VerificationError
 from sayso.model.text import encoding_of
 
@@ -23,6 +24,7 @@ _ENTRY_LINE = re.compile(
     rb'\{"index":(0|[1-9][0-9]{0,18}),"entry":(.*),"root":"([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)"\}'
 )
 _OPENINGS = (b'{"policy":', b'{"index":', b'{"checkpoint":')
+_PAGE = 200
 _Line = TypeVar("_Line", bound=Struct)
 
 
@@ -39,16 +41,29 @@ class _ClosingLine(Struct, forbid_unknown_fields=True):
 def write_export(ledger: Ledger, out: IO[bytes], progress: Progress | None = None) -> Checkpoint:
     """Write one snapshot of the ledger. A damaged ledger raises before the closing line is written."""
     with ledger.store.read() as tx:
-        head = ledger.head_in(tx)
-        audit = Audit(Pins(), progress, head.checkpoint.size)
-        for entry in walk(tx, ledger.tenant, audit):
-            if entry.new_policy is not None:
-                out.write(_line(policy=entry.header.policy, text=entry.new_policy.decode()))
-            root = to_base64(entry.root).encode()
-            out.write(b'{"index":%d,"entry":%b,"root":"%b"}\n' % (entry.index, entry.body, root))
-    audit.close(head.note, head.key)
-    out.write(_line(checkpoint=head.note, key=str(head.key)))
+        head, size = ledger.head_in(tx), size_of(tx, ledger.tenant)
+    if size > head.checkpoint.size:
+        raise Fault(
+            head.checkpoint.size, f"was added: the signed checkpoint covers only {head.checkpoint.size} entries"
+        )
+    for chunk in export_chunks(ledger, head, progress):
+        out.write(chunk)
     return head.checkpoint
+
+
+def export_chunks(ledger: Ledger, head: Head, progress: Progress | None = None) -> Iterator[bytes]:
+    """The export up to this checkpoint. No transaction stays open between chunks, however slow their reader is."""
+    size = head.checkpoint.size
+    # A false assertion that the ledger's key has signed is evidence, and should reach the auditor.
+    audit = Audit(Pins(), progress, size, assertions=False)
+    while audit.size < size:
+        with ledger.store.read() as tx:
+            chunk = b"".join(map(_lines_of, walk(tx, ledger.tenant, audit, min(_PAGE, size - audit.size))))
+        if not chunk:
+            break
+        yield chunk
+    audit.close(head.note, head.key)
+    yield _line(checkpoint=head.note, key=str(head.key))
 
 
 def verify_export(source: IO[bytes], pins: Pins, progress: Progress | None = None) -> Verified:
@@ -80,6 +95,16 @@ def verify_export(source: IO[bytes], pins: Pins, progress: Progress | None = Non
 def looks_like_export(start: bytes) -> bool:
     """Whether a file that begins with these bytes begins as an export does."""
     return start.startswith(_OPENINGS)
+
+
+def _lines_of(entry: Checked) -> bytes:
+    policy = b"" if entry.new_policy is None else _line(policy=entry.header.policy, text=entry.new_policy.decode())
+    return b'%b{"index":%d,"entry":%b,"root":"%b"}\n' % (
+        policy,
+        entry.index,
+        entry.body,
+        to_base64(entry.root).encode(),
+    )
 
 
 def _line(**fields: str | None) -> bytes:

@@ -2,12 +2,13 @@
 
 import functools
 import hashlib
+import os
 
 from msgspec import Struct
 
-from sayso.ledger import entries, merkle, search
+from sayso.ledger import entries, handover, merkle, search
 from sayso.ledger.notes import Checkpoint, Signer, VerifierKey, open_checkpoint
-from sayso.model.errors import InvalidInput, StoreError, VerificationError
+from sayso.model.errors import InvalidInput, NotFound, StoreError, VerificationError
 from sayso.store import tenants
 from sayso.store.seam import Store, Transaction
 from sayso.store.tenants import LOCAL_TENANT
@@ -53,17 +54,81 @@ class Ledger:
 
     def append(self, tx: Transaction, entry: entries.Entry) -> int:
         """Add an entry and sign the new checkpoint, both in the caller's transaction. Returns the entry's index."""
+        signer = _signer(*tenants.signing_key(tx, self.tenant))
+        return self._append(tx, entry, signer, signer)
+
+    def hand_over(self, tx: Transaction, *, by: str, seal_file: str | None) -> tuple[VerifierKey, Signer]:
+        """Retire the signing key, which first signs for its successor. Returns both. Permits must then be reissued."""
+        old = Signer(*tenants.signing_key(tx, self.tenant, retiring=True))
+        seed = os.urandom(tenants.SEED_BYTES)
+        new = Signer(old.key.name, seed)
+        frontier, _ = self._signed_frontier(tx, old)
+        note = old.sign(handover.text_of(Checkpoint(old.key.name, frontier.size, frontier.root()), new.key))
+        details = {"old": str(old.key), "new": str(new.key), "handover": note, "sealed": seal_file is not None}
+        self._append(tx, entries.change_for(handover.EVENT, old.key.name, by=by, **details), old, new)
+        tenants.replace_key(tx, self.tenant, seed, seal_file)
+        return old.key, new
+
+    def head(self) -> Head:
+        """The checkpoint of everything committed."""
+        with self.store.read() as tx:
+            return self.head_in(tx)
+
+    def head_in(self, tx: Transaction) -> Head:
+        """The checkpoint as this transaction sees it. Publish it only from a read transaction."""
+        return self._head(tx, self.key_in(tx)) or _sign(
+            _signer(*tenants.signing_key(tx, self.tenant)), merkle.Frontier()
+        )
+
+    def key(self) -> VerifierKey:
+        """The public key that checks this ledger's checkpoints."""
+        with self.store.read() as tx:
+            return self.key_in(tx)
+
+    def key_in(self, tx: Transaction) -> VerifierKey:
+        return VerifierKey(*tenants.public_key(tx, self.tenant))
+
+    def find(self, wanted: search.Filter, limit: int) -> list[tuple[int, bytes]]:
+        """The index and stored bytes of the newest entries that match, newest first."""
+        with self.store.read() as tx:
+            return list(search.newest_first(tx, self.tenant, wanted, limit))
+
+    def inclusion(self, index: int) -> Inclusion:
+        """An entry, once it is proved to be under the current checkpoint."""
+        with self.store.read() as tx:
+            return self.inclusion_in(tx, index)
+
+    def inclusion_in(self, tx: Transaction, index: int) -> Inclusion:
+        head = self.head_in(tx)
+        size = head.checkpoint.size
+        if not 0 <= index < size:
+            known = f"the last is {size - 1}" if size else "the ledger is empty"
+            raise NotFound(f"there is no entry {index}; {known}")
+        body = self._column(tx, "body", index)
+        proof = merkle.inclusion_proof(functools.partial(self._subtree, tx), index, size)
+        merkle.check_inclusion(merkle.leaf_hash(body), index, size, proof, head.checkpoint.root)
+        return Inclusion(index, body, proof, head)
+
+    def consistency(self, old_size: int) -> tuple[list[bytes], Head]:
+        """The proof that the current checkpoint continues the one that had `old_size` entries."""
+        with self.store.read() as tx:
+            head = self.head_in(tx)
+            if not 0 <= old_size <= head.checkpoint.size:
+                raise InvalidInput(f"the ledger has {head.checkpoint.size} entries, so it never had {old_size}")
+            return merkle.consistency_proof(functools.partial(self._subtree, tx), old_size, head.checkpoint.size), head
+
+    def _append(self, tx: Transaction, entry: entries.Entry, signer: Signer, successor: Signer) -> int:
+        """`signer` signed the checkpoint that is built on, and `successor` signs the next."""
         body = entries.encode(entry)
         header = entries.header_of(body)
         if header is None:
             raise InvalidInput("a ledger entry needs a type and a time")
         if header.policy is not None and not self._has_policy(tx, header.policy):
             raise InvalidInput(f"the entry names the policy {header.policy}; call keep_policy for it first")
-        signer = _signer(*tenants.signing_key(tx, self.tenant))
         frontier, latest = self._signed_frontier(tx, signer)
         index = frontier.size
         hashes = b"".join(frontier.add(merkle.leaf_hash(body)))
-        self._last_signed = head = _sign(signer, frontier)
+        self._last_signed = head = _sign(successor, frontier)
         time = entries.microseconds(header.time)
         tx.execute(
             "INSERT INTO ledger (tenant, position, time, latest, hashes, root, body) VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -77,64 +142,25 @@ class Ledger:
         tx.execute("UPDATE checkpoints SET note = ? WHERE tenant = ?", (head.note, self.tenant))
         return index
 
-    def head(self) -> Head:
-        """The checkpoint of everything committed."""
-        with self.store.read() as tx:
-            return self.head_in(tx)
-
-    def head_in(self, tx: Transaction) -> Head:
-        """The checkpoint as this transaction sees it. Publish it only from a read transaction."""
-        return self._head(tx, _signer(*tenants.signing_key(tx, self.tenant)))
-
-    def key(self) -> VerifierKey:
-        """The public key that checks this ledger's checkpoints."""
-        with self.store.read() as tx:
-            return _signer(*tenants.signing_key(tx, self.tenant)).key
-
-    def find(self, wanted: search.Filter, limit: int) -> list[tuple[int, bytes]]:
-        """The index and stored bytes of the newest entries that match, newest first."""
-        with self.store.read() as tx:
-            return list(search.newest_first(tx, self.tenant, wanted, limit))
-
-    def inclusion(self, index: int) -> Inclusion:
-        """An entry, once it is proved to be under the current checkpoint."""
-        with self.store.read() as tx:
-            head = self.head_in(tx)
-            size = head.checkpoint.size
-            if not 0 <= index < size:
-                known = f"the last is {size - 1}" if size else "the ledger is empty"
-                raise InvalidInput(f"there is no entry {index}; {known}")
-            body = self._column(tx, "body", index)
-            proof = merkle.inclusion_proof(functools.partial(self._subtree, tx), index, size)
-        merkle.check_inclusion(merkle.leaf_hash(body), index, size, proof, head.checkpoint.root)
-        return Inclusion(index, body, proof, head)
-
-    def consistency(self, old_size: int) -> tuple[list[bytes], Head]:
-        """The proof that the current checkpoint continues the one that had `old_size` entries."""
-        with self.store.read() as tx:
-            head = self.head_in(tx)
-            if not 0 <= old_size <= head.checkpoint.size:
-                raise InvalidInput(f"the ledger has {head.checkpoint.size} entries, so it never had {old_size}")
-            return merkle.consistency_proof(functools.partial(self._subtree, tx), old_size, head.checkpoint.size), head
-
     def _has_policy(self, tx: Transaction, digest: str) -> bool:
         return tx.one("SELECT 1 FROM policies WHERE tenant = ? AND digest = ?", (self.tenant, digest)) is not None
 
-    def _head(self, tx: Transaction, signer: Signer) -> Head:
+    def _head(self, tx: Transaction, key: VerifierKey) -> Head | None:
+        """None until the first entry."""
         row = tx.one("SELECT note FROM checkpoints WHERE tenant = ?", (self.tenant,))
         if row is None:
             raise VerificationError("the ledger's signed checkpoint was removed")
         if row[0] is None:
-            return _sign(signer, merkle.Frontier())
+            return None
         known = self._last_signed
-        if known is not None and (known.note, known.key) == (row[0], signer.key):
+        if known is not None and (known.note, known.key) == (row[0], key):
             return known
-        return Head(open_checkpoint(str(row[0]), signer.key), row[0], signer.key)
+        return Head(open_checkpoint(str(row[0]), key), row[0], key)
 
     def _signed_frontier(self, tx: Transaction, signer: Signer) -> tuple[merkle.Frontier, int]:
         """The tree to build on, and its latest time. Signing on top of a damaged one would hide the damage."""
         try:
-            signed = self._head(tx, signer).checkpoint
+            signed = (self._head(tx, signer.key) or _sign(signer, merkle.Frontier())).checkpoint
             peaks = merkle.peaks_of(0, signed.size)
             # Any row past the checkpoint spoils the comparison too.
             rows = tx.all(

@@ -49,7 +49,10 @@ class Signer:
 
     def sign(self, text: str) -> str:
         """The note for a text that ends in a newline."""
-        return f"{text}\n— {self.key.name} {to_base64(self.key.id + self._private.sign(text.encode()))}\n"
+        return f"{text}\n— {self.key.name} {to_base64(self.key.id + self.signature(text.encode()))}\n"
+
+    def signature(self, message: bytes) -> bytes:
+        return self._private.sign(message)
 
 
 class Checkpoint(Struct, frozen=True):

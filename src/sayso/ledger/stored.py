@@ -1,6 +1,6 @@
 """Reads a whole ledger from its store, checking it on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
 from sayso.ledger.log import Ledger
 from sayso.ledger.search import as_bytes
 from sayso.model.errors import VerificationError
-from sayso.store.seam import Transaction
+from sayso.store.seam import Row, Transaction
 
 
 class Checked(Struct, frozen=True):
@@ -41,12 +41,19 @@ def verify_store(ledger: Ledger, pins: Pins, progress: Progress | None = None) -
     return verified
 
 
-def walk(tx: Transaction, tenant: str, audit: Audit) -> Iterator[Checked]:
-    """Every entry, oldest first. They are known to be the signed ones only once `audit.close` returns."""
-    latest = 0
-    rows = tx.stream(
-        "SELECT position, time, latest, hashes, root, body FROM ledger WHERE tenant = ? ORDER BY position", (tenant,)
-    )
+def walk(tx: Transaction, tenant: str, audit: Audit, limit: int | None = None) -> Iterator[Checked]:
+    """Every entry or, with a `limit`, the next so many that the audit has not seen, oldest first.
+
+    They are known to be the signed ones only once `audit.close` returns.
+    """
+    query = "SELECT position, time, latest, hashes, root, body FROM ledger WHERE tenant = ?"
+    rows: Iterable[Row]
+    if limit is None:
+        rows, latest = tx.stream(f"{query} ORDER BY position", (tenant,)), 0
+    else:
+        rows = tx.all(f"{query} AND position >= ? ORDER BY position LIMIT ?", (tenant, audit.size, limit))
+        last = tx.one("SELECT latest FROM ledger WHERE tenant = ? AND position = ?", (tenant, audit.size - 1))
+        latest = last[0] if last else 0
     for index, stored_time, stored_latest, hashes, root, column in rows:
         if index != audit.size:
             raise Fault(audit.size, f"was dropped or moved: the next one in the store is {index}")
