@@ -21,12 +21,14 @@ _TOKEN = r"""(?x) (?<![A-Za-z0-9]) (?P<secret>
     | npm_[A-Za-z0-9]{30,} | pypi-AgE[\w-]{20,} | hf_[A-Za-z0-9]{30,} | dckr_pat_[\w-]{20,}
     | do[opr]_v1_[a-f0-9]{40,} | shp(?:at|ca|pa|ss)_[a-fA-F0-9]{30,} | hv[sb]\.[\w-]{24,}
     | SG\.[\w-]{16,64}\.[\w-]{16,} | AGE-SECRET-KEY-1[A-Z0-9]{20,} | (?:gsk_|xai-|lin_api_)[A-Za-z0-9]{30,}
+    | sayso_(?:key|link|session)_[0-9a-f]{20,}
     | (?<![\w-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+
 )"""
 _TOKEN_HINTS = (
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "glrt-", "gldt-", "glptt-", "akia", "asia", "aiza"),
     *("ya29.", "gocspx-", "xox", "xapp-", "sk-", "k_live_", "k_test_", "whsec_", "npm_", "pypi-age", "hf_", "_v1_"),
     *("shp", "hvs.", "hvb.", "sg.", "age-secret", "gsk_", "xai-", "lin_api_", "eyj"),
+    *("sayso_key_", "sayso_link_", "sayso_session_"),
 )
 
 # One value, quoted or bare. A quote before a space closes an outer string: `grep "password=" file` has no value.

@@ -1,29 +1,121 @@
 """Decides who gets in."""
 
-from litestar.types import ASGIApp, Receive, Scope, Send
+import asyncio
+import hmac
+from typing import cast
+from urllib.parse import quote
 
+from litestar.types import ASGIApp, HTTPScope, Receive, Scope, Send
+
+from sayso.identity import credentials, sign_in
+from sayso.identity.credentials import Form
+from sayso.identity.principals import ROLES, Principal, Role
+from sayso.model.errors import Forbidden, Unauthenticated
 from sayso.server.access import TABLE
+from sayso.server.fence import LARGEST_BODY, Fence
+from sayso.server.headers import SAFE_METHODS, bearer_key, header, session_secret
 from sayso.server.node import Node
+from sayso.server.throttle import Throttle
 
-LARGEST_BODY = 4 * 1024 * 1024
+__all__ = ["LARGEST_BODY", "admission", "fenced", "identify", "throttle_of"]
+
+
+class BadCsrfToken(Forbidden):
+    code = "bad_csrf_token"
 
 
 def fenced(app: ASGIApp, node: Node) -> ASGIApp:
     """Around everything, unknown paths too."""
-    return app
+    fence, throttle = Fence(app, node.settings), Throttle(node.settings.rate)
+
+    async def enter(scope: Scope, receive: Receive, send: Send) -> None:
+        if cast(str, scope["type"]) == "lifespan":
+            await app(scope, receive, send)
+        else:
+            scope.setdefault("state", {})["throttle"] = throttle
+            await fence(cast(HTTPScope, scope), receive, send)
+
+    return enter
 
 
 def admission(app: ASGIApp) -> ASGIApp:
-    """Before each handler. Puts the `Principal` in `scope["user"]`."""
+    """Before each handler. Puts the `Principal` in `scope["user"]`, and a session's CSRF token in the state."""
 
     async def admit(scope: Scope, receive: Receive, send: Send) -> None:
-        from sayso.identity import keys
-
-        access = TABLE[scope["route_handler"].opt["route"]]
-        if access.roles is not None:
-            token = dict(scope["headers"]).get(b"authorization", b"").decode().removeprefix("Bearer ")
-            with scope["app"].state.node.store.read() as tx:
-                scope["user"] = keys.authenticate(tx, token)
-        await app(scope, receive, send)
+        node: Node = scope["app"].state.node
+        method = cast(HTTPScope, scope)["method"]
+        access = TABLE.get(f"{method} {scope['path_template']}")
+        if access is None:
+            raise Forbidden(f"nobody may use {method} here; /openapi.json lists the routes")
+        if access.roles is None or (access.open_if_private and node.settings.is_private):
+            await app(scope, receive, send)
+            return
+        try:
+            secret, form = _presented(scope, node)
+            principal = scope["user"] = await identify(scope, secret, form)
+        except Unauthenticated:
+            if not access.page:
+                raise
+            await _send_to_sign_in(scope, send)
+            return
+        with throttle_of(scope).serving(principal):
+            _check_role(principal, access.roles)
+            if form == "session":
+                scope["state"]["csrf"] = sign_in.csrf_token(secret)
+                if method not in SAFE_METHODS:
+                    _check_csrf(scope)
+            elif access.browser:
+                raise Forbidden(f"this takes a console session and not a key; sign in at {node.settings.origin}")
+            await app(scope, receive, send)
 
     return admit
+
+
+async def identify(scope: Scope, secret: str, form: Form) -> Principal:
+    """Whom a secret stands for. A failure counts against the client's address."""
+    node: Node = scope["app"].state.node
+
+    def look_up() -> Principal:
+        with node.store.read() as tx:
+            return credentials.authenticate(tx, secret, form).principal
+
+    try:
+        credentials.id_in(secret, form)
+        return await asyncio.to_thread(look_up)
+    except Unauthenticated:
+        client = scope.get("client")
+        throttle_of(scope).note_failure(client[0] if client else "")
+        raise
+
+
+def throttle_of(scope: Scope) -> Throttle:
+    throttle: Throttle = scope["state"]["throttle"]
+    return throttle
+
+
+def _presented(scope: Scope, node: Node) -> tuple[str, Form]:
+    """A bad key does not fall back on the cookie."""
+    if (key := bearer_key(scope)) is not None:
+        return key, "key"
+    if (secret := session_secret(scope, node.settings)) is not None:
+        return secret, "session"
+    raise Unauthenticated("send a key as `Authorization: Bearer KEY`, or sign in; `sayso keys create` makes a key")
+
+
+def _check_role(principal: Principal, roles: frozenset[Role]) -> None:
+    if principal.role not in roles:
+        wanted = " or ".join(role for role in ROLES if role in roles)
+        raise Forbidden(f"this needs the role {wanted}, and {principal.name} came as {principal.role}")
+
+
+def _check_csrf(scope: Scope) -> None:
+    given = header(scope, b"x-csrf-token") or ""
+    if not hmac.compare_digest(given.encode(), scope["state"]["csrf"].encode()):
+        raise BadCsrfToken("X-CSRF-Token does not hold this session's token; reload the page and try again")
+
+
+async def _send_to_sign_in(scope: Scope, send: Send) -> None:
+    wanted = quote(scope["path"]).encode() + (b"?" + scope["query_string"] if scope["query_string"] else b"")
+    headers = [(b"location", f"/sign-in?next={quote(wanted)}".encode()), (b"content-length", b"0")]
+    await send({"type": "http.response.start", "status": 303, "headers": headers})
+    await send({"type": "http.response.body", "body": b"", "more_body": False})
