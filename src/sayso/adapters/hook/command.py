@@ -5,9 +5,11 @@ import re
 import shlex
 import sys
 
+from sayso.adapters.hook.relay import store_variables
 from sayso.model.locations import sayso_home
 
 _CLIENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "client.py")
+_URL_WITH_PASSWORD = re.compile(r"://(.*:.*@|.*password=)", re.DOTALL)
 _ANY_INSTALLATION = re.compile(r"/sayso/adapters/hook/client\.py'? ")
 
 
@@ -18,11 +20,17 @@ def client_arguments(host: str, *, guard_only: bool, hold: int | None = None) ->
 
 
 def shell_command(host: str, *, guard_only: bool, hold: int | None) -> str:
-    """For a host's settings. A moved SAYSO_HOME is written in, since the host may start without the variable."""
-    command = shlex.join(client_arguments(host, guard_only=guard_only, hold=hold))
-    if sayso_home() == os.path.abspath(os.path.expanduser("~/.sayso")):
-        return command
-    return f"SAYSO_HOME={shlex.quote(sayso_home())} {command}"
+    """For a host's settings. A moved SAYSO_HOME or store is written in, since the host may start without the variables.
+
+    A URL with a password is not, because settings get shared. The host must then be started with SAYSO_STORE set.
+    """
+    variables = {}
+    if sayso_home() != os.path.abspath(os.path.expanduser("~/.sayso")):
+        variables["SAYSO_HOME"] = sayso_home()
+    if (store := store_variables().get("SAYSO_STORE")) and not _URL_WITH_PASSWORD.search(store):
+        variables["SAYSO_STORE"] = store
+    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*assignments, shlex.join(client_arguments(host, guard_only=guard_only, hold=hold))])
 
 
 def is_ours(command: str) -> bool:

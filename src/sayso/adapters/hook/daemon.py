@@ -1,4 +1,4 @@
-"""Keeps the gate warm for the hooks of one SAYSO_HOME, and steps aside as soon as it is not wanted."""
+"""Keeps the gate warm for the hooks of one SAYSO_HOME and store, and steps aside as soon as it is not wanted."""
 
 import contextlib
 import os
@@ -31,7 +31,7 @@ class Daemon:
         self._listener = socket.socket(fileno=listener.detach())
         self._lock = lock
         self._folder = Path(sayso_home(), relay.RUN_FOLDER)
-        self._identity = relay.code_identity()
+        self._identity = (relay.code_identity(), relay.store_variables())
         self._sources = _source_versions()
         self._responder = Responder()
         self._last_call = time.monotonic()

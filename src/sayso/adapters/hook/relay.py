@@ -81,7 +81,7 @@ def main(arguments: list[str]) -> "NoReturn":
         payload = sys.stdin.buffer.read()
         environment = {name: value for name in FORWARDED_VARIABLES if (value := _variable(name)) is not None}
         fields = (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload, hold)
-        answer, failure = _ask((code_identity(), fields), wait, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
+        answer, failure = _ask(fields, wait, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
         if failure is not None:
             raise _Failure(failure)
         sys.stdout.buffer.write(answer)
@@ -95,6 +95,18 @@ def code_identity() -> tuple[int, int, int]:
     """Differs between two installations, and after an upgrade of one."""
     status = posix.stat(__file__)
     return status.st_dev, status.st_ino, status.st_mtime_ns
+
+
+def store_variables() -> dict[str, str]:
+    """What names the store, if it is not the one in SAYSO_HOME. A daemon answers only hooks that name its own."""
+    store = _variable("SAYSO_STORE")
+    if not store:
+        return {}
+    if "://" in store:
+        # libpq fills in what the URL leaves out, such as the password, from these.
+        names = [name.decode() for name in posix.environ if name.startswith(b"PG") and name.isascii()]
+        return {name: _variable(name) or "" for name in ("SAYSO_STORE", *names)}
+    return {"SAYSO_STORE": _absolute(store)}
 
 
 def send(connection: _socket.socket, message: "Any") -> None:
@@ -133,13 +145,17 @@ def _variable(name: str) -> str | None:
 
 
 def _home() -> str:
-    """The same folder as `sayso.model.locations.sayso_home`, found without importing `os` in the usual cases."""
-    home = _variable("SAYSO_HOME") or f"{_variable('HOME') or '~'}/.sayso"
-    if home.startswith("/") and ".." not in home:
-        return home
+    """The same folder as `sayso.model.locations.sayso_home`."""
+    return _absolute(_variable("SAYSO_HOME") or f"{_variable('HOME') or '~'}/.sayso")
+
+
+def _absolute(path: str) -> str:
+    """Without importing `os` in the usual cases."""
+    if path.startswith("/") and ".." not in path:
+        return path
     import os.path
 
-    return os.path.abspath(os.path.expanduser(home))
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _interrupt(number: int, frame: object) -> None:
@@ -176,14 +192,17 @@ def _already_ran(payload: bytes) -> bool:
         return False
 
 
-def _ask(request: object, wait: _Wait, patience: float) -> tuple[bytes, str | None]:
-    home = _home()
-    if not _variable("SAYSO_NO_DAEMON") and (connection := _offer_to_daemon(request, home, patience)):
+def _ask(fields: object, wait: _Wait, patience: float) -> tuple[bytes, str | None]:
+    # Relative paths are resolved before this process changes its directory.
+    store = store_variables()
+    state = {"SAYSO_HOME": _home(), **store}
+    request = ((code_identity(), store), fields)
+    if not _variable("SAYSO_NO_DAEMON") and (connection := _offer_to_daemon(request, state, patience)):
         return wait.outcome(connection)
     connection, theirs = _socket.socketpair()
     worker = posix.fork()
     if worker == 0:
-        _become_worker("once", home, theirs.fileno())
+        _become_worker("once", state, theirs.fileno())
     try:
         theirs.close()
         send(connection, request)
@@ -198,18 +217,18 @@ def _ask(request: object, wait: _Wait, patience: float) -> tuple[bytes, str | No
             posix.waitpid(worker, 0)
 
 
-def _offer_to_daemon(request: object, home: str, patience: float) -> _socket.socket | None:
+def _offer_to_daemon(request: object, state: dict[str, str], patience: float) -> _socket.socket | None:
     """A connection to a daemon that has taken the request, or None if no daemon will."""
     give_up = time.monotonic() + patience
     try:
-        _enter_run_folder(home)
+        _enter_run_folder(state["SAYSO_HOME"])
         while (remaining := give_up - time.monotonic()) > 0:
             connection = _socket.socket(_socket.AF_UNIX)
             connection.settimeout(remaining)
             try:
                 connection.connect(SOCKET_FILE)
             except (FileNotFoundError, ConnectionRefusedError):
-                if not _start_daemon(home):
+                if not _start_daemon(state):
                     time.sleep(0.01)
                 continue
             send(connection, request)
@@ -240,7 +259,7 @@ def _enter_run_folder(home: str) -> None:
         raise PermissionError(f"{folder} is not private")
 
 
-def _start_daemon(home: str) -> bool:
+def _start_daemon(state: dict[str, str]) -> bool:
     """Start a daemon unless another process holds the lock.
 
     The daemon inherits the lock and a socket that already listens, so hooks queue up while it loads.
@@ -261,7 +280,7 @@ def _start_daemon(home: str) -> bool:
                 # A grandchild in a session of its own outlives a host that kills the hook's process tree.
                 posix.setsid()
                 if (daemon := posix.fork()) == 0:
-                    _become_worker("daemon", home, listener.fileno(), lock)
+                    _become_worker("daemon", state, listener.fileno(), lock)
                 posix.ftruncate(lock, 0)
                 posix.write(lock, b"%d\n" % daemon)
             finally:
@@ -275,8 +294,8 @@ def _start_daemon(home: str) -> bool:
     return True
 
 
-def _become_worker(role: str, home: str, *descriptors: int) -> "NoReturn":
-    """In a forked child: drop the host's pipes, directory and secrets, and run `worker.py`."""
+def _become_worker(role: str, state: dict[str, str], *descriptors: int) -> "NoReturn":
+    """In a forked child: drop the host's pipes, directory and secrets but for the store's, and run `worker.py`."""
     try:
         null = posix.open("/dev/null", posix.O_RDWR)
         for standard in (0, 1, 2):
@@ -290,7 +309,7 @@ def _become_worker(role: str, home: str, *descriptors: int) -> "NoReturn":
         # The system's own folders come first, so that a project's `bin` cannot supply the `git` of our look-ups.
         search = ["/usr/bin", "/bin", *(part for part in (_variable("PATH") or "").split(":") if part.startswith("/"))]
         environment = {name: value for name in ("HOME", "LD_LIBRARY_PATH") if (value := _variable(name))}
-        environment |= {"SAYSO_HOME": home, "PATH": ":".join(search)}
+        environment |= {**state, "PATH": ":".join(search)}
         command = [sys.executable, "-I", "-S", f"{_FOLDER}/worker.py", role, *map(str, descriptors)]
         posix.execve(sys.executable, command, environment)
     finally:
