@@ -90,8 +90,8 @@ def list_keys(tenant: str, as_json: bool) -> None:
     if as_json:
         _print({"keys": found})
     elif found:
-        rows = [(key.id, key.name, key.role, key.status, _when(key.created), _when(key.expires)) for key in found]
-        rows.insert(0, ("ID", "NAME", "ROLE", "STATUS", "CREATED", "EXPIRES"))
+        rows = [("ID", "NAME", "ROLE", "STATUS", "CREATED", "EXPIRES")]
+        rows += [(key.id, key.name, key.role, key.status, _when(key.created), _when(key.expires)) for key in found]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
