@@ -14,8 +14,8 @@ BY = "local:owner"
 
 
 @pytest.fixture
-def ledger():
-    with closing(open_store()) as store:
+def ledger(store_location):
+    with closing(open_store(store_location)) as store:
         yield Ledger(store)
 
 

@@ -8,6 +8,12 @@ from tests.support.server import code_of, serving
 
 
 @pytest.fixture
+def served(store_location):
+    with serving(store_location) as server:
+        yield server
+
+
+@pytest.fixture
 def admin(served):
     return served.client("superadmin", "root")
 
@@ -21,11 +27,11 @@ def link(served, tenant="local"):
         return sign_in.create_link(tx, served.node.core(tenant).ledger, "ada", "user", by=OWNER)
 
 
-def test_a_key_is_shown_once_and_its_revocation_holds_on_every_node(served, admin):
+def test_a_key_is_shown_once_and_its_revocation_holds_on_every_node(served, admin, store_location):
     made = admin.post("/v1/keys", json={"name": "Builder", "role": "agent", "expires": "never"}).json()
     assert (made["name"], made["author"], made["expires"]) == ("builder", "person:root", None)
     assert made["key"][-64:] not in admin.get("/v1/keys").text
-    with serving() as other_node:
+    with serving(store_location) as other_node:
         assert me(other_node, made["key"]).json() == {
             "tenant": "local",
             "name": "builder",
