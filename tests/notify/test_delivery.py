@@ -21,13 +21,18 @@ TOKEN = "ghp_" + "a1B2c3" * 6
 
 
 @pytest.fixture
-def core():
+def location(store_location, monkeypatch):
+    monkeypatch.setenv("SAYSO_STORE", store_location)
+
+
+@pytest.fixture
+def core(location):
     with closing(GateCore()) as opened:
         yield opened
 
 
 @pytest.fixture
-def gate():
+def gate(location):
     opened = Gate()
     yield opened
     opened.close()
