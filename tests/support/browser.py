@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sayso.identity.principals import OWNER
+from sayso.identity.sign_in import create_link
 from tests.support.outside import TOOLS, missing
 
 AXE = TOOLS / "axe/node_modules/axe-core/axe.min.js"
@@ -84,8 +85,6 @@ def page(browse):
 
 
 def sign_in_link(served, name, role="user"):
-    from sayso.identity.sign_in import create_link
-
     with served.node.store.write() as tx:
         return f"/sign-in#{create_link(tx, served.node.core('local').ledger, name, role, by=OWNER)}"
 
@@ -110,6 +109,20 @@ def check_fits_phone(page):
     )
     page.set_viewport_size(before)
     assert not any(excess), f"too wide by {excess} px"
+
+
+def check_presentable(page):
+    check_accessible(page)
+    check_fits_phone(page)
+
+
+def add_authenticator(page):
+    """A virtual passkey holder, which says yes to every prompt."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("WebAuthn.enable")
+    abilities = {"hasResidentKey": True, "hasUserVerification": True, "isUserVerified": True}
+    options = {"protocol": "ctap2", "transport": "internal", **abilities}
+    devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})
 
 
 @cache
