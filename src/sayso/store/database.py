@@ -47,7 +47,7 @@ def location_of(location: Location) -> str:
     if is_url(text):
         return text
     # `Path` turns the two slashes of a URL into one.
-    if "://" in text or text.startswith(("postgresql:", "postgres:")):
+    if "://" in text or text.partition("/")[0].endswith(":"):
         raise StoreError(
             "this kind of store is not supported; give the path of an SQLite file, or a URL that starts postgresql://"
         )
