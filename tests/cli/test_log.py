@@ -19,7 +19,8 @@ from sayso.ledger.log import Ledger
 from sayso.ledger.notes import VerifierKey, open_checkpoint
 from sayso.model.action import Action
 from sayso.store.database import open_store
-from tests.support.ledgers import receipt, record, tamper
+from tests.support.ledgers import receipt, record
+from tests.support.stores import tamper
 
 
 def sayso(*args, code=0, stdin=None):

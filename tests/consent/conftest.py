@@ -6,6 +6,11 @@ from sayso import Gate
 from sayso.ledger.search import Filter
 
 
+@pytest.fixture(autouse=True)
+def _on_both_databases(store_location, monkeypatch):
+    monkeypatch.setenv("SAYSO_STORE", store_location)
+
+
 @pytest.fixture
 def gate():
     with Gate() as gate:

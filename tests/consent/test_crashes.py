@@ -1,5 +1,6 @@
 """`kill -9` at every step of a request's life: before and after each commit, and inside the tool."""
 
+import importlib
 import itertools
 import multiprocessing
 import os
@@ -8,8 +9,9 @@ import signal
 import pytest
 
 from sayso import Action, Gate, OutcomeUnknown
-from sayso.store.sqlite import _Transaction
-from tests.support.requests import events, stories
+from sayso.store.database import is_url
+from tests.support.requests import claims, events, stories, wait_for_the_dead
+from tests.support.stores import another_like
 
 NINE = Action.tool("ship", {"order": "A1", "boxes": 9})
 FIVE = {"order": "A1", "boxes": 5}
@@ -19,14 +21,14 @@ STORY = ["submitted", "edited", "approved", "started", "finished"]
 class Depot:
     """The world outside, which has a store of its own beside it. It notes every call, repeated or not."""
 
-    def __init__(self, folder, idempotent):
+    def __init__(self, folder, store, idempotent):
         folder.mkdir()
-        self._folder, self.idempotent = folder, idempotent
+        self._folder, self.store, self.idempotent = folder, store, idempotent
         (folder / "calls").touch()
         self.reached = lambda point: None
 
     def gate(self):
-        gate = Gate(store=self._folder / "store.db")
+        gate = Gate(store=self.store)
         gate.register("ship", self.ship, kind="send", idempotent=self.idempotent)
         return gate
 
@@ -62,7 +64,10 @@ def killed_at(number, depot):
     ours, theirs = context.Pipe()
 
     def child():
-        points, commit = itertools.count(), _Transaction.commit
+        transaction = importlib.import_module(
+            f"sayso.store.{'postgres' if is_url(depot.store) else 'sqlite'}"
+        )._Transaction
+        points, commit = itertools.count(), transaction.commit
 
         def reached(point):
             if next(points) == number:
@@ -70,11 +75,13 @@ def killed_at(number, depot):
                 signal.pause()
 
         def watched_commit(tx):
+            if not tx._writes:
+                return commit(tx)
             reached("before a commit")
             commit(tx)
-            reached("after a commit")
+            return reached("after a commit")
 
-        _Transaction.commit, depot.reached = watched_commit, reached
+        transaction.commit, depot.reached = watched_commit, reached
         live(depot, lambda event: theirs.send(("acknowledged", event)))
         theirs.send(("reached", None))
         signal.pause()
@@ -95,6 +102,7 @@ def killed_at(number, depot):
 def check_recovery(depot, point, acknowledged):
     """Returns the last thing that the dead process had committed."""
     with depot.gate() as gate:
+        wait_for_the_dead(gate)
         [steps] = stories(gate).values() or [[]]
         story = [step["event"] for step in steps if step["event"] != "refused"]
         assert story == STORY[: len(story)]
@@ -115,17 +123,18 @@ def check_recovery(depot, point, acknowledged):
         retried = cut_short and depot.idempotent
         assert depot.calls() == (before if retried else []) + ["5 k"]
         assert events(gate, first.request.id).count("approved") == 1
-        assert (len(stories(gate)), gate.queue(), os.listdir(gate._core.location + ".running")) == (1, [], [])
+        assert (len(stories(gate)), gate.queue(), claims(gate)) == (1, [], [])
     return story[-1] if story else None
 
 
 @pytest.mark.parametrize("idempotent", [False, True])
-def test_invariants_5_and_9_a_kill_at_any_step_loses_nothing_and_repeats_nothing(tmp_path, idempotent):
+def test_invariants_5_and_9_a_kill_at_any_step_loses_nothing_and_repeats_nothing(tmp_path, store_location, idempotent):
     covered = set()
     for number in itertools.count():
-        depot = Depot(tmp_path / str(number), idempotent)
-        point, acknowledged = killed_at(number, depot)
-        covered.add((point, check_recovery(depot, point or "the end", acknowledged)))
+        with another_like(store_location, tmp_path / str(number)) as store:
+            depot = Depot(tmp_path / str(number), store, idempotent)
+            point, acknowledged = killed_at(number, depot)
+            covered.add((point, check_recovery(depot, point or "the end", acknowledged)))
         if point is None:
             break
     assert covered >= {
@@ -156,6 +165,7 @@ def test_a_runner_is_known_to_be_dead_while_a_process_that_it_forked_lives_on(ga
         assert gate.get(request.id).state == "running"
         runner.kill()
         runner.join()
+        wait_for_the_dead(gate)
         assert gate.get(request.id).state == "unknown"
     finally:
         runner.kill()

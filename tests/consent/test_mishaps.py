@@ -3,17 +3,18 @@
 import asyncio
 import functools
 import os
-import sqlite3
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
 from sayso import Action, Denied, Drift, Gate, NotApproved, OutcomeUnknown, SaysoError, Stale, ToolFailed
 from sayso.consent.execution import Runs
 from sayso.model.errors import StoreError
-from sayso.store import sqlite
+from sayso.store.database import open_store
 from tests.support.requests import events
+from tests.support.stores import set_patience, sqlite_only
 
 NINE = Action.tool("ship", {"order": "A1", "boxes": 9})
 FIVE = {"order": "A1", "boxes": 5}
@@ -34,11 +35,11 @@ def lose_the_reply(**_):
 
 
 @pytest.fixture
-def other_connection(gate, sayso_home, monkeypatch):
-    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.02)
-    gate.queue()
-    with closing(sqlite3.connect(sayso_home / "sayso.db", isolation_level=None)) as connection:
-        yield connection
+def other_writer(store_location, monkeypatch):
+    """It takes the store at `lock()`, and keeps it until `unlock()`."""
+    set_patience(monkeypatch, store_location, 0.05)
+    with closing(open_store(store_location)) as store, ExitStack() as stack:
+        yield SimpleNamespace(lock=lambda: stack.enter_context(store.write()), unlock=stack.close)
 
 
 def test_a_cancellation_before_the_call_keeps_the_approval(gate):
@@ -82,36 +83,36 @@ def test_closing_the_gate_during_a_run_does_not_lose_its_outcome(gate, ship):
     assert gate.execute(request.id, ship).result == "first"
 
 
-def test_a_store_that_is_locked_before_the_run_keeps_the_approval(gate, ship, other_connection):
+def test_a_store_that_is_locked_before_the_run_keeps_the_approval(gate, ship, other_writer):
     request = approve(gate, gate.submit(NINE))
-    other_connection.execute("BEGIN IMMEDIATE")
+    other_writer.lock()
     with pytest.raises(StoreError, match="locked"):
         gate.execute(request.id, ship)
-    other_connection.rollback()
+    other_writer.unlock()
     assert (gate.execute(request.id, ship).result, len(ship.calls)) == ("shipped 9", 1)
 
 
 @pytest.mark.parametrize("interrupted", [False, True])
-def test_a_store_that_is_locked_after_the_run_never_causes_a_second(gate, ship, other_connection, interrupted):
+def test_a_store_that_is_locked_after_the_run_never_causes_a_second(gate, ship, other_writer, interrupted):
     def locks(**_):
-        other_connection.execute("BEGIN IMMEDIATE")
+        other_writer.lock()
         if interrupted:
             raise KeyboardInterrupt
 
     request = approve(gate, gate.submit(NINE))
     with pytest.raises(KeyboardInterrupt) if interrupted else pytest.raises(StoreError, match="ran, but"):
         gate.execute(request.id, locks)
-    other_connection.rollback()
+    other_writer.unlock()
     with pytest.raises(OutcomeUnknown):
         gate.execute(request.id, ship)
 
 
-def test_a_stored_result_is_delivered_even_if_the_store_is_locked_next(gate, ship, other_connection, monkeypatch):
+def test_a_stored_result_is_delivered_even_if_the_store_is_locked_next(gate, ship, other_writer, monkeypatch):
     finish = Runs.finish
     monkeypatch.setattr(
         Runs,
         "finish",
-        lambda *args, **kwargs: (finish(*args, **kwargs), other_connection.execute("BEGIN IMMEDIATE"))[0],
+        lambda *args, **kwargs: (finish(*args, **kwargs), other_writer.lock())[0],
     )
     assert gate.guard(kind="read")(ship)("A1", 9) == "shipped 9"
 
@@ -216,6 +217,7 @@ def test_odd_text_survives_every_step(gate):
     assert gate.get(request.id).action.args == {odd: [odd]}
 
 
+@sqlite_only
 def test_the_lock_file_of_a_dead_runner_is_removed(gate):
     os.makedirs(folder := gate._core.location + ".running")
     open(os.path.join(folder, "0123456789ab"), "w").close()

@@ -20,6 +20,7 @@ import pytest
 
 from sayso import Action, InvalidPayload, NotApproved, SaysoError
 from tests.support.guarded import refund_in_a_worker
+from tests.support.stores import sqlite_only
 
 
 class Size(enum.Enum):
@@ -169,6 +170,7 @@ def test_a_held_call_is_resumed_in_a_worker_process(gate, method):
         assert pool.submit(refund_in_a_worker, 5).result() == 5
 
 
+@sqlite_only
 def test_mypy_sees_the_guarded_signature(tmp_path):
     (tmp_path / "use.py").write_text(
         "from sayso import Gate\n"

@@ -8,17 +8,16 @@ import pytest
 
 from sayso import Action, Gate, KeyConflict, NotApproved, SaysoError, Stale
 from sayso.consent import permits
-from sayso.store import sqlite
-from sayso.store.presence import Presence
-from tests.support.requests import events, stories
+from tests.support.requests import claims, events, stories
+from tests.support.stores import set_patience
 
 RACERS = 16
 NINE = Action.tool("ship", {"order": "A1", "boxes": 9})
 
 
 @pytest.fixture(autouse=True)
-def patient_store(monkeypatch):
-    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 60)
+def patient_store(store_location, monkeypatch):
+    set_patience(monkeypatch, store_location, 60)
 
 
 def race(work):
@@ -74,7 +73,7 @@ def test_invariant_5_sixteen_processes_run_a_request_once_and_all_get_its_outcom
     [only] = shipments()
     assert results == [only] * RACERS
     assert events(gate, request.id) == ["submitted", "approved", "started", "finished"]
-    assert os.listdir(gate._core.location + ".running") == []
+    assert claims(gate) == []
 
 
 def test_invariant_5_sixteen_processes_use_one_permit_once(gate):
@@ -90,8 +89,9 @@ def test_invariant_5_sixteen_processes_use_one_permit_once(gate):
 
 
 def test_invariant_5_holds_without_the_presence_lock(gate, ship, shipments, monkeypatch):
-    claim = Presence.claim
-    monkeypatch.setattr(Presence, "claim", lambda self, name: claim(self, f"{name}-{os.getpid()}"))
+    store = type(gate._core.store)
+    claim = store.claim
+    monkeypatch.setattr(store, "claim", lambda self, name: claim(self, f"{name}-{os.getpid()}"))
     request = approved(gate)
     results = race(lambda own, _: own.execute(request.id, ship).result)
     [only] = shipments()

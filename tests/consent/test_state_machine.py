@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -12,13 +12,23 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invariant, multiple, rule
+from hypothesis.stateful import (
+    Bundle,
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    multiple,
+    rule,
+    run_state_machine_as_test,
+)
 
 from sayso import Action, Denied, Drift, Gate, KeyConflict, NotApproved, OutcomeUnknown, Stale
 from sayso.consent import docket
 from sayso.gate.desk import Desk
 from sayso.identity.principals import OWNER, PROGRAM
+from sayso.store.database import is_url
 from tests.support.requests import stories
+from tests.support.stores import another_like
 
 LIFETIME = 3600
 CLOSED = ("denied", "rejected", "cancelled", "expired")
@@ -61,9 +71,11 @@ class Expected:
 class Consent(RuleBasedStateMachine):
     requests = Bundle("requests")
 
-    def __init__(self):
+    def __init__(self, like):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory(dir=os.environ["HOME"])
+        self.cleanup = ExitStack()
+        self.store = self.cleanup.enter_context(another_like(like, Path(self.folder.name)))
         self.now, self.level, self.model = time.time(), 0, []
         self.calls, self.expected_calls = [], []
         clock = mock.Mock(now=lambda zone: datetime.fromtimestamp(self.now, zone), time=lambda: self.now)
@@ -74,12 +86,13 @@ class Consent(RuleBasedStateMachine):
     def teardown(self):
         self.clock.stop()
         self.gate.close()
+        self.cleanup.close()
         self.folder.cleanup()
 
     def open(self):
         policy = Path(self.folder.name, f"{self.level}.toml")
         policy.write_text(POLICIES[self.level])
-        self.gate = Gate(policy, Path(self.folder.name, "store.db"), expires_in=LIFETIME)
+        self.gate = Gate(policy, self.store, expires_in=LIFETIME)
         for name in ("once", "idempotent"):
             self.gate.register(name, kind="read", target="order", idempotent=name == "idempotent")
 
@@ -248,5 +261,9 @@ class Consent(RuleBasedStateMachine):
         assert {step["by"] for step in answers} <= {OWNER}
 
 
-TestConsent = Consent.TestCase
-TestConsent.settings = settings(max_examples=80, stateful_step_count=20)
+def test_any_sequence_of_calls(store_location):
+    # The logic is the same on both, and each query costs more on PostgreSQL.
+    examples = 12 if is_url(store_location) else 80
+    run_state_machine_as_test(
+        lambda: Consent(store_location), settings=settings(max_examples=examples, stateful_step_count=20)
+    )

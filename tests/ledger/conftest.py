@@ -7,11 +7,6 @@ from sayso.store.database import open_store
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "sayso.db"
-
-
-@pytest.fixture
-def ledger(path):
-    with closing(open_store(path)) as store:
+def ledger(store_location):
+    with closing(open_store(store_location)) as store:
         yield Ledger(store)

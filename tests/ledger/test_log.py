@@ -14,6 +14,7 @@ from sayso.model.action import Action, digest_of
 from sayso.model.errors import InvalidInput
 from sayso.store import allowances, tenants
 from tests.support.ledgers import DIGEST, POLICY, decision, receipt, record
+from tests.support.stores import everything_in
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -45,7 +46,7 @@ def test_invariant_9_a_state_change_and_its_ledger_entry_commit_together(ledger)
     assert state() == (1, 1)
 
 
-def test_invariant_10_secrets_stay_out(ledger, path):
+def test_invariant_10_secrets_stay_out(ledger, store_location):
     token, word = "ghp" + "_" + "a1B2c3D4e5" * 4, "plum" + "-orchard-77"
     actions = [
         Action.shell(f"mysql -p{word} -e 'select 1'; echo {token}", cwd=f"/tmp/{token}", session=token),
@@ -66,7 +67,7 @@ def test_invariant_10_secrets_stay_out(ledger, path):
         )
     export = exported(ledger)
     ledger.store.close()
-    raw = b"".join(file.read_bytes() for file in path.parent.glob("sayso.db*"))
+    raw = everything_in(store_location)
     for kept in (raw, export):
         assert b"mysql -p[redacted]" in kept
         assert token[:12].encode() not in kept

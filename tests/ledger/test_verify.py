@@ -16,7 +16,8 @@ from sayso.ledger.export import verify_export, write_export
 from sayso.ledger.notes import Signer, to_base64
 from sayso.ledger.stored import verify_store
 from sayso.model.errors import StoreError, VerificationError
-from tests.support.ledgers import receipt, record, tamper
+from tests.support.ledgers import receipt, record
+from tests.support.stores import sqlite_only, tamper
 
 ROLL_BACK = "DELETE FROM ledger; DELETE FROM ledger_terms; UPDATE checkpoints SET note = NULL;"
 
@@ -104,8 +105,9 @@ def test_the_first_fault_in_an_export_is_named(ledger, damage, message):
         check(damage(lines_of(ledger)))
 
 
-def test_no_changed_byte_and_no_cut_goes_unnoticed(ledger, path):
-    tamper(path, ROLL_BACK)
+@sqlite_only
+def test_no_changed_byte_and_no_cut_goes_unnoticed(ledger, store_location):
+    tamper(store_location, ROLL_BACK)
     record(ledger, receipt("é"), receipt())
     raw = b"".join(lines_of(ledger))
     for at in range(len(raw) - 1):
@@ -133,12 +135,12 @@ def test_recomputed_roots_need_a_new_key_which_a_pin_exposes(ledger):
         check(forged, checkpoint=ledger.head().note)
 
 
-def test_a_pinned_checkpoint_exposes_a_rewrite_by_the_keys_holder(ledger, path):
+def test_a_pinned_checkpoint_exposes_a_rewrite_by_the_keys_holder(ledger, store_location):
     kept = ledger.head()
     pins = Pins(kept.key, kept.note)
     record(ledger, receipt())
     assert verify_store(ledger, pins).continues == kept.checkpoint
-    tamper(path, ROLL_BACK)
+    tamper(store_location, ROLL_BACK)
     for added, message in ((3, r"entry 3 .*truncated"), (9, "rewritten and signed again")):
         record(ledger, *[receipt()] * added)
         with pytest.raises(VerificationError, match=message):
@@ -150,8 +152,8 @@ def test_a_pinned_checkpoint_exposes_a_rewrite_by_the_keys_holder(ledger, path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("UPDATE ledger SET body = replace(body, 'allow', 'deny') WHERE position >= 2", "entry 2 was changed"),
-        ("UPDATE ledger SET body = 5 WHERE position = 2", "entry 2 was changed"),
+        ("UPDATE ledger SET body = substr(body, 1, 99) WHERE position >= 2", "entry 2 was changed"),
+        ("UPDATE ledger SET body = '5' WHERE position = 2", "entry 2 was changed"),
         ("DELETE FROM ledger WHERE position = 4", "entry 4 was dropped"),
         ("DELETE FROM ledger WHERE position >= 5", "entry 5 .*truncated"),
         ("DELETE FROM ledger", "entry 0 .*truncated"),
@@ -161,17 +163,17 @@ def test_a_pinned_checkpoint_exposes_a_rewrite_by_the_keys_holder(ledger, path):
             "entry 2 was changed, or another",
         ),
         ("UPDATE ledger SET time = 0 WHERE position = 1", "entry 1 .*time or hashes"),
-        ("UPDATE ledger SET hashes = x'00' WHERE position = 1", "entry 1 .*time or hashes"),
+        ("UPDATE ledger SET hashes = substr(root, 1, 1) WHERE position = 1", "entry 1 .*time or hashes"),
         ("DELETE FROM ledger_terms WHERE position = 1", "search terms"),
-        ("UPDATE policies SET canonical = x'00'", "policy .* changed"),
+        ("UPDATE policies SET canonical = substr(canonical, 1, 1)", "policy .* changed"),
         ("DELETE FROM policies", "policy .* dropped"),
         ("DELETE FROM ledger; DELETE FROM checkpoints", "checkpoint was removed"),
         ("UPDATE checkpoints SET note = NULL", "entry 0 was added"),
-        ("UPDATE checkpoints SET note = replace(note, char(10, 55, 10), char(10, 54, 10))", "signature"),
+        ("UPDATE checkpoints SET note = replace(note, '\n7\n', '\n6\n')", "signature"),
     ],
 )
-def test_damage_behind_the_triggers_is_named(ledger, path, script, message):
-    tamper(path, script)
+def test_damage_behind_the_triggers_is_named(ledger, store_location, script, message):
+    tamper(store_location, script)
     with pytest.raises(VerificationError, match=message):
         verify_store(ledger, Pins())
 
@@ -181,14 +183,23 @@ def test_damage_behind_the_triggers_is_named(ledger, path, script, message):
     [
         "DELETE FROM ledger WHERE position >= 4",
         "DELETE FROM ledger",
-        "UPDATE ledger SET hashes = zeroblob(32) WHERE position = 6",
-        "UPDATE ledger SET latest = 'x' WHERE position = 6",
+        "UPDATE ledger SET hashes = root WHERE position = 6",
         "UPDATE checkpoints SET note = NULL",
         "INSERT INTO ledger SELECT tenant, 7, time, latest, hashes, root, body FROM ledger WHERE position = 6",
     ],
 )
-def test_damage_is_never_signed_over_or_exported(ledger, path, script):
-    tamper(path, script)
+def test_damage_is_never_signed_over_or_exported(ledger, store_location, script):
+    tamper(store_location, script)
+    with pytest.raises(StoreError, match="ledger is damaged"):
+        record(ledger, receipt())
+    with pytest.raises(VerificationError):
+        lines_of(ledger)
+
+
+@sqlite_only
+@pytest.mark.parametrize("change", ["latest = 'x'", "hashes = 5"])
+def test_a_value_of_the_wrong_type_is_damage(ledger, store_location, change):
+    tamper(store_location, f"UPDATE ledger SET {change} WHERE position = 6")
     with pytest.raises(StoreError, match="ledger is damaged"):
         record(ledger, receipt())
     with pytest.raises(VerificationError):

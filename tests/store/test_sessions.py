@@ -1,17 +1,15 @@
 import time
-from contextlib import closing
 
 import pytest
 
 from sayso.store import allowances, sessions, tenants
-from sayso.store.database import open_store
 
 ODD = "a\udc80\0é"
 
 
 @pytest.fixture
-def tx():
-    with closing(open_store()) as store, store.write() as tx:
+def tx(store):
+    with store.write() as tx:
         tenants.create(tx, "other")
         yield tx
 

@@ -1,7 +1,4 @@
-"""Small ledgers, and ways to damage them."""
-
-import sqlite3
-from contextlib import closing
+"""Small ledgers."""
 
 from msgspec.structs import replace
 
@@ -31,11 +28,3 @@ def record(ledger, *entries):
     with ledger.store.write() as tx:
         ledger.keep_policy(tx, DIGEST, POLICY)
         return [ledger.append(tx, entry) for entry in entries]
-
-
-def tamper(path, script):
-    """Run SQL on the file as its owner could, with the triggers out of the way."""
-    with closing(sqlite3.connect(path)) as raw:
-        for (name,) in raw.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
-            raw.execute(f"DROP TRIGGER {name}")
-        raw.executescript(script)

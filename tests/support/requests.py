@@ -1,10 +1,14 @@
 """What must be true of every request in a store, whatever has happened to it."""
 
 import json
+import os
 
 from sayso.ledger.audit import Pins
 from sayso.ledger.search import Filter
 from sayso.ledger.stored import verify_store
+from sayso.store.database import is_url
+from tests.support.hooks import wait_until
+from tests.support.postgres import run_sql
 
 
 def stories(gate):
@@ -28,6 +32,22 @@ def stories(gate):
     assert sorted(started) == sorted(used)
     assert live == {record["permit"] for id, record in stored.items() if states[id] == "approved"}
     return told
+
+
+def claims(gate):
+    """Those that are held, or that have left something behind."""
+    if is_url(location := gate._core.location):
+        return run_sql(
+            location,
+            "SELECT objid FROM pg_locks JOIN pg_database ON oid = database"
+            " WHERE locktype = 'advisory' AND datname = current_database()",
+        )
+    return os.listdir(location + ".running")
+
+
+def wait_for_the_dead(gate):
+    """PostgreSQL takes a moment to notice that a client has died."""
+    wait_until(lambda: not (is_url(gate._core.location) and claims(gate)))
 
 
 def events(gate, request_id):

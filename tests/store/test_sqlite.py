@@ -1,27 +1,22 @@
-import multiprocessing
 import os
 import resource
 import shutil
-import signal
 import sqlite3
 import stat
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from sayso.ledger.audit import Pins
 from sayso.ledger.log import Ledger
-from sayso.ledger.stored import verify_store
 from sayso.model.errors import StoreError
 from sayso.store import sqlite
 from sayso.store.database import open_store, store_exists
 from tests.support.ledgers import receipt, record
+from tests.support.stores import FORK, run_forked, size
 
-FORK = multiprocessing.get_context("fork")
 NOBODY = 65534
 
 
@@ -34,19 +29,6 @@ def path(tmp_path):
 def ledger(path):
     with closing(open_store(path)) as store:
         yield Ledger(store)
-
-
-def size(ledger):
-    return verify_store(ledger, Pins()).checkpoint.size
-
-
-def run_forked(*jobs):
-    children = [FORK.Process(target=job) for job in jobs]
-    for child in children:
-        child.start()
-    for child in children:
-        child.join(60)
-    return [child.exitcode for child in children]
 
 
 def test_the_default_store_is_private_and_durable(sayso_home):
@@ -64,7 +46,10 @@ def test_the_default_store_is_private_and_durable(sayso_home):
 
 def test_every_table_has_a_tenant(ledger):
     with ledger.store.read() as tx:
-        tables = [name for (name,) in tx.all("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        tables = [
+            name
+            for (name,) in tx.all("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
+        ]
         assert "ledger" in tables
         for table in tables:
             assert tx.one("SELECT 1 FROM pragma_table_info(?) WHERE name = 'tenant'", (table,)), table
@@ -94,82 +79,6 @@ def test_the_database_itself_refuses_to_alter_the_ledger(ledger, path, sql):
     assert size(ledger) == 3
 
 
-def test_a_transaction_is_useless_outside_its_block_and_a_read_cannot_write(ledger):
-    with ledger.store.read() as tx, pytest.raises(StoreError, match="use write"):
-        tx.execute("DELETE FROM sessions")
-    with pytest.raises(StoreError, match="has ended"):
-        tx.one("SELECT 1")
-    ledger.store.close()
-    with pytest.raises(StoreError, match="closed"):
-        ledger.head()
-
-
-def test_an_abandoned_stream_does_not_pin_an_old_snapshot(ledger, path):
-    record(ledger, receipt(), receipt(), receipt())
-    with ledger.store.read() as tx:
-        rows = tx.stream("SELECT position FROM ledger")
-        assert next(rows) == (0,)
-    with closing(open_store(path)) as other:
-        record(Ledger(other), receipt())
-    assert record(ledger, receipt()) == [4]
-
-
-def test_many_processes_create_one_store_at_once(path):
-    barrier = FORK.Barrier(12)
-
-    def job():
-        barrier.wait()
-        record(Ledger(open_store(path)), receipt())
-
-    assert run_forked(*[job] * 12) == [0] * 12
-    with closing(open_store(path)) as store:
-        assert size(Ledger(store)) == 12
-
-
-def test_threads_share_a_store(ledger):
-    with ThreadPoolExecutor(8) as pool:
-        indexes = list(pool.map(lambda _: record(ledger, receipt())[0], range(80)))
-    assert sorted(indexes) == list(range(80))
-    assert size(ledger) == 80
-
-
-def test_a_child_keeps_its_commits_when_the_parent_closes(ledger, path):
-    record(ledger, receipt())
-    wrote, closed = FORK.Event(), FORK.Event()
-
-    def job():
-        record(ledger, receipt())
-        wrote.set()
-        closed.wait(30)
-        record(ledger, receipt())
-
-    child = FORK.Process(target=job)
-    child.start()
-    assert wrote.wait(30)
-    ledger.store.close()
-    closed.set()
-    child.join(30)
-    with closing(open_store(path)) as store:
-        assert size(Ledger(store)) == 3
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
-def test_forking_while_other_threads_read(ledger):
-    stop = threading.Event()
-
-    def keep_reading():
-        while not stop.is_set():
-            with ledger.store.read() as tx:
-                tx.one("SELECT count(*) FROM ledger")
-
-    with ThreadPoolExecutor(2) as pool:
-        readers = [pool.submit(keep_reading) for _ in range(2)]
-        codes = run_forked(*[lambda: record(ledger, receipt())] * 4)
-        stop.set()
-    assert [reader.exception() for reader in readers] == [None, None]
-    assert (codes, size(ledger)) == ([0] * 4, 4)
-
-
 def test_a_child_forked_inside_a_transaction_is_refused(ledger):
     def job():
         with pytest.raises(StoreError, match="forked during a transaction"):
@@ -177,19 +86,6 @@ def test_a_child_forked_inside_a_transaction_is_refused(ledger):
 
     with ledger.store.read():
         assert run_forked(job) == [0]
-
-
-def test_a_killed_writer_leaves_nothing_half_done(ledger):
-    record(ledger, receipt())
-
-    def job():
-        record(ledger, receipt())
-        with ledger.store.write() as tx:
-            ledger.append(tx, receipt())
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    assert run_forked(job) == [-signal.SIGKILL]
-    assert size(ledger) == 2
 
 
 def test_a_store_removed_while_open_is_not_written_into_the_void(ledger, path):
@@ -274,24 +170,12 @@ def test_a_newer_store_is_refused(ledger, path):
         open_store(path)
 
 
-def test_an_older_store_is_migrated_with_its_ledger(ledger, path):
-    record(ledger, receipt())
-    with ledger.store.write() as tx:
-        for table in (
-            "allowance_uses",
-            "expected_calls",
-            "session_facts",
-            "sessions",
-            "grants",
-            "permits",
-            "payloads",
-            "requests",
-        ):
-            tx.execute(f"DROP TABLE {table}")
-        tx.execute("PRAGMA user_version = 1")
-    with closing(open_store(path)) as store, store.read() as tx:
-        assert tx.all("SELECT * FROM sessions") == []
-        assert size(Ledger(store)) == 1
+def test_a_watcher_sleeps_while_nothing_is_committed(ledger):
+    wakes = threading.Semaphore(0)
+    with ledger.store.watch(wakes.release):
+        assert wakes.acquire(timeout=30)
+        assert size(ledger) == 0
+        assert not wakes.acquire(timeout=0.2)
 
 
 def test_another_programs_database_is_left_alone(tmp_path):
@@ -309,10 +193,3 @@ def test_paths_that_cannot_hold_a_store(tmp_path):
     for path in (tmp_path, tmp_path / "file" / "sayso.db"):
         with pytest.raises(StoreError, match="cannot be opened"):
             open_store(path)
-
-
-def test_postgres_is_refused_without_repeating_its_password(monkeypatch):
-    monkeypatch.setenv("SAYSO_STORE", "postgresql://me:" + "plum@db.example/sayso")
-    with pytest.raises(StoreError, match="not supported") as raised:
-        open_store()
-    assert "plum" not in str(raised.value)

@@ -1,0 +1,17 @@
+from contextlib import closing
+
+import pytest
+
+from sayso.ledger.log import Ledger
+from sayso.store.database import open_store
+
+
+@pytest.fixture
+def store(store_location):
+    with closing(open_store(store_location)) as store:
+        yield store
+
+
+@pytest.fixture
+def ledger(store):
+    return Ledger(store)
