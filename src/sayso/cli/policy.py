@@ -10,9 +10,11 @@ import click
 from msgspec import to_builtins
 
 from sayso.cli.request_view import grant_json, grant_lines
+from sayso.gate import publishing
 from sayso.gate.assessor import catalogue_of
 from sayso.gate.core import GateCore
 from sayso.gate.desk import Desk
+from sayso.identity.principals import OWNER
 from sayso.model.action import Action
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.locations import PROJECT_POLICY, sayso_home
@@ -21,10 +23,11 @@ from sayso.policy import files
 from sayso.policy.compiled import Case, Policy
 from sayso.policy.document import Preset
 from sayso.policy.layer import parse
+from sayso.policy.safeguards import missing_safeguards
 from sayso.policy.source import PRESETS, USER_POLICIES, PolicySource
 from sayso.policy.starter import write_starter
 from sayso.policy.trust import pin_for, remove_pin, write_pin
-from sayso.store.database import store_exists
+from sayso.store.database import LOCAL_TENANT, store_exists
 
 _cwd_option = click.option(
     "--cwd",
@@ -80,10 +83,11 @@ def check(explicit: str | None, cwd: str, as_json: bool) -> None:
     """
     loaded = GateCore(policy=explicit).policy_at(cwd)
     paths = [layer.path for layer in loaded.layers]
+    warnings = missing_safeguards(loaded)
     if as_json:
         document = json.loads(loaded.canonical)
         summary = {"digest": loaded.digest, "files": paths, "tests": len(loaded.tests), "ignored": loaded.ignored}
-        click.echo(json.dumps({**summary, "policy": document}))
+        click.echo(json.dumps({**summary, "warnings": warnings, "policy": document}))
         return
     _say("The policy is valid.")
     _say(f"  files      {', '.join(paths) or 'none, only the preset'}")
@@ -91,6 +95,7 @@ def check(explicit: str | None, cwd: str, as_json: bool) -> None:
     _say(f"  threshold  {loaded.threshold}")
     _say(f"  digest     {loaded.digest}")
     _say_ignored(loaded)
+    _say(*(f"Warning: {warning}" for warning in warnings), err=True)
 
 
 @policy.command()
@@ -198,6 +203,27 @@ def revoke(name: str, as_json: bool) -> None:
     with closing(GateCore()) as core:
         Desk(core).revoke(name)
     _say(json.dumps({"name": name, "revoked": True}) if as_json else f"Revoked {name}.")
+
+
+@policy.command()
+@click.argument("explicit", metavar="FILE")
+@click.option("--tenant", default=LOCAL_TENANT, show_default=True, metavar="NAME")
+@_json_option
+def push(explicit: str, tenant: str, as_json: bool) -> None:
+    """Put a file or a preset in force on every server of the store, as a new version.
+
+    \b
+    Example:
+      sayso policy push team.toml --tenant acme
+    """
+    text = PolicySource(explicit).text()
+    with closing(GateCore()) as core:
+        version = publishing.publish(core.for_tenant(tenant), text, by=OWNER).version
+    _say(
+        json.dumps({"tenant": tenant, "version": version})
+        if as_json
+        else f"Version {version} is in force for {tenant}."
+    )
 
 
 def _workspace(cwd: str) -> str:

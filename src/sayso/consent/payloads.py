@@ -1,7 +1,8 @@
 """Checks a payload against what is known of its tool, in whichever process."""
 
 import json
-from itertools import islice
+from collections.abc import Callable, Mapping
+from itertools import count, islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +16,11 @@ _LARGEST_PAYLOAD = 16 * limits.COMMAND_BYTES
 _DEEPEST = 100
 _MOST_FAULTS = 5
 _LONGEST_FAULT = 300
+_MOST_STEPS = 200_000
+
+
+class _TooMuchWork(Exception):
+    pass
 
 
 def checked(action: Action, contract: Contract, *, remote: bool = False) -> Action:
@@ -35,7 +41,7 @@ def checked(action: Action, contract: Contract, *, remote: bool = False) -> Acti
     args |= {name: value for name, value in contract.defaults.items() if name not in args}
     args = {name: value for name, value in args.items() if name not in contract.derived}
     if contract.schema is not None:
-        _validate(action.name, args, contract.schema, contract.derived)
+        _validate(action.name, args, contract.schema, contract.derived, remote)
     # Where a command runs is part of what it does, so it is fixed before any two are compared.
     return replace(placed(action) if action.form == "shell" and not remote else action, args=args)
 
@@ -65,7 +71,7 @@ def check_schema(name: str, schema: dict[str, Any]) -> None:
         raise InvalidInput(f"the schema of {name} is not JSON Schema: {str(error).splitlines()[0]}") from error
 
 
-def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: tuple[str, ...]) -> None:
+def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: tuple[str, ...], remote: bool) -> None:
     import jsonschema
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -75,13 +81,35 @@ def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: 
     # JSON Schema counts 2.0 as an integer, but a tool's `int` would refuse it, and only after a person had approved.
     dialect = jsonschema.validators.validator_for(schema)
     types = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-    strict = jsonschema.validators.extend(dialect, type_checker=types)  # type: ignore[no-untyped-call]
+    keywords = _bounded(dialect.VALIDATORS) if remote else {}
+    strict = jsonschema.validators.extend(dialect, keywords, type_checker=types)  # type: ignore[no-untyped-call]
     # With a registry of its own, a `$ref` is never fetched from the network.
     validator = strict(schema, registry=Registry())
     try:
         faults = [f"{fault.json_path}: {fault.message}" for fault in islice(validator.iter_errors(args), _MOST_FAULTS)]
-    except (Unresolvable, RecursionError) as error:
+    except (Unresolvable, RecursionError, _TooMuchWork) as error:
         raise InvalidPayload(f"the arguments of {name} cannot be checked against its schema: {error}") from error
     if faults:
         listed = "; ".join(fault[:_LONGEST_FAULT] for fault in faults)
         raise InvalidPayload(f"the arguments of {name} are not valid: {listed}")
+
+
+def _bounded(keywords: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    """A server checks a schema that its caller wrote, which must not be able to keep it busy.
+
+    A regular expression cannot be interrupted, so those are left to the caller, who checks again before the run.
+    """
+    steps = count()
+
+    def counted(name: str, check: Callable[..., Any]) -> Callable[..., Any]:
+        def step(validator: Any, value: Any, instance: Any, schema: Any) -> Any:
+            if next(steps) > _MOST_STEPS:
+                raise _TooMuchWork(f"it takes more than {_MOST_STEPS:,} steps")
+            by_pattern = name in ("pattern", "patternProperties", "unevaluatedProperties", "uniqueItems")
+            if by_pattern or (name == "additionalProperties" and "patternProperties" in schema):
+                return None
+            return check(validator, value, instance, schema)
+
+        return step
+
+    return {name: counted(name, check) for name, check in keywords.items()}

@@ -9,6 +9,8 @@ from sayso.model.decision import Need
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity, Trust
 
 Preset = Literal["coding", "strict", "service"]
+# "none" is no preset to run a gate with, so only a file can name it.
+Base = Literal[Preset, "none"]
 Period = Literal["minute", "hour", "day", "week", "month"]
 Objection = Literal["ask", "deny"]
 Text = Annotated[str, Meta(min_length=1)]
@@ -59,7 +61,9 @@ class Rule(Table, frozen=True):
     @property
     def need(self) -> Need | None:
         demanding = self.approvers or self.approvals > 1 or self.passkey
-        return Need(self.name, self.approvals, self.approvers, self.passkey) if demanding else None
+        # A principal's name has no case.
+        approvers = tuple(dict.fromkeys(name.casefold() for name in self.approvers))
+        return Need(self.name, self.approvals, approvers, self.passkey) if demanding else None
 
 
 class Limit(Table, frozen=True):
@@ -110,7 +114,7 @@ class Document(Table, frozen=True):
     """A Sayso policy."""
 
     schema: str | None = field(default=None, name="$schema")
-    extends: Preset | None = None
+    extends: Base | None = None
     threshold: Annotated[int, Meta(ge=1, le=100)] | None = None
     define: Define = Define()
     drop: Drop = Drop()

@@ -61,6 +61,11 @@ class PolicySource:
         self._by_workspace[workspace] = loaded
         return loaded.policy
 
+    def text(self) -> str:
+        """The user's policy, as a server stores it: empty for the default preset. A broken file raises."""
+        layers = self.current(None).layers
+        return layers[0].text if layers else "" if self._preset == DEFAULT_PRESET else f'extends = "{self._preset}"\n'
+
     def preview(self, project: Layer, *, trusted: bool) -> Policy:
         """The policy that this project file would give."""
         user = self._user_layer([files.read(path) for path in self._user_paths])

@@ -58,7 +58,8 @@ def create_app(node: Node, *more: HTTPRouteHandler) -> ASGIApp:
 
     @asynccontextmanager
     async def background(_: Litestar) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(work) for work in (node.feed.run(), upkeep.run(node), notifying.run(node))]
+        chores = [node.feed.run(), upkeep.run(node), notifying.run(node), *(chore() for chore in node.chores)]
+        tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield
         finally:

@@ -27,7 +27,8 @@ class Listener:
     async def hear(self, seconds: float) -> list[tuple[int, Header]]:
         """The entries since the last call, waiting up to `seconds` for one."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
         if not self.ended:
             self._news.clear()
         unread, self._unread = self._unread, []
@@ -56,7 +57,7 @@ class Feed:
 
     @property
     def listeners(self) -> int:
-        return sum(map(len, self._listeners.values()))
+        return sum(map(len, list(self._listeners.values())))
 
     @asynccontextmanager
     async def listen(self, tenant: str, request: str | None = None) -> AsyncIterator[Listener]:
@@ -90,7 +91,8 @@ class Feed:
         with self._store.watch(wake):
             while True:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(woken.wait(), _LOOK_SECONDS)
+                    async with asyncio.timeout(_LOOK_SECONDS):
+                        await woken.wait()
                 woken.clear()
                 for tenant in list(self._next):
                     with suppress(StoreError):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from sayso.model.errors import StoreError
+from sayso.server.feed import Feed
 from sayso.store.seam import Store
 
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 60)
@@ -14,12 +15,13 @@ _OPEN_STATES = ("pending", "approved", "running", "unknown")
 
 
 class Metrics:
-    """Counters are this node's own. Gauges are read from the store, so every node gives the same."""
+    """All are this node's own, but for those read from the store."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, feed: Feed) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_Stored(store))
+        Gauge("sayso_listeners", "Open long polls and streams.", registry=registry).set_function(lambda: feed.listeners)
         self.responses = Counter("sayso_http_responses", "Responses sent.", ["route", "status"], registry=registry)
         self.seconds = Histogram(
             "sayso_http_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=registry

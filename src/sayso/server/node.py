@@ -1,5 +1,7 @@
 """One server process. All that nodes share is in the store."""
 
+from collections.abc import Callable, Coroutine
+
 from sayso.gate.core import GateCore
 from sayso.server.feed import Feed
 from sayso.server.metrics import Metrics
@@ -7,14 +9,18 @@ from sayso.server.settings import Settings
 
 
 class Node:
-    """Opens the store. `troubles` says what is wrong now, by the part that found it, in words for anyone to read."""
+    """Opens the store. `chores` run in the background while it serves.
+
+    `troubles` says what is wrong now, by the part that found it, in words for anyone to read.
+    """
 
     def __init__(self, core: GateCore, settings: Settings) -> None:
         self.settings = settings
         self.store = core.store
         self.feed = Feed(self.store)
-        self.metrics = Metrics(self.store)
+        self.metrics = Metrics(self.store, self.feed)
         self.troubles: dict[str, str] = {}
+        self.chores: list[Callable[[], Coroutine[None, None, None]]] = []
         self._first = core
         self._cores: dict[str, GateCore] = {}
 

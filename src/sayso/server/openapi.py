@@ -9,7 +9,7 @@ from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import ParameterKwarg
 from litestar.typing import FieldDefinition
-from litestar.utils.helpers import unwrap_partial
+from litestar.utils.sync import AsyncCallable
 
 from sayso.gate.wire import Failure
 from sayso.identity.principals import ROLES
@@ -54,7 +54,7 @@ class _Schemas:
 
 
 def _operation(route: str, handler: HTTPRouteHandler, schemas: _Schemas) -> dict[str, Any]:
-    summary, _, more = inspect.cleandoc(unwrap_partial(handler.fn).__doc__ or "").partition("\n\n")
+    summary, _, more = inspect.cleandoc(_function_of(handler).__doc__ or "").partition("\n\n")
     roles, fields = TABLE[route].roles, handler.parsed_fn_signature.parameters
     who = "No key is needed." if roles is None else f"Roles: {', '.join(role for role in ROLES if role in roles)}."
     failure = {"description": "An error.", "content": {"application/json": {"schema": schemas.of(Failure)}}}
@@ -73,6 +73,10 @@ def _operation(route: str, handler: HTTPRouteHandler, schemas: _Schemas) -> dict
         needed = any(field.required for field in msgspec.structs.fields(shape))
         operation["requestBody"] = {"required": needed, "content": {"application/json": {"schema": schemas.of(shape)}}}
     return operation
+
+
+def _function_of(handler: HTTPRouteHandler) -> object:
+    return handler.fn.func if isinstance(handler.fn, AsyncCallable) else handler.fn
 
 
 def _success(handler: HTTPRouteHandler, schemas: _Schemas) -> dict[str, Any]:

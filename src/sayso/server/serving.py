@@ -1,9 +1,11 @@
 """Runs a node on uvicorn until it is told to stop."""
 
 import asyncio
+import signal
 import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from types import FrameType
 from typing import Any, cast
 
 import uvicorn
@@ -50,6 +52,10 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             self._on_ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # Uvicorn's own would raise the signal again once it has stopped, which looks like a crash to a supervisor.
+        self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._node.feed.end()
