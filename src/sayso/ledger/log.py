@@ -10,7 +10,7 @@ from sayso.ledger import entries, handover, merkle, search
 from sayso.ledger.notes import Checkpoint, Signer, VerifierKey, open_checkpoint
 from sayso.model.errors import InvalidInput, NotFound, StoreError, VerificationError
 from sayso.store import tenants
-from sayso.store.seam import Store, Transaction
+from sayso.store.seam import Row, Store, Transaction
 from sayso.store.tenants import LOCAL_TENANT
 
 _signer = functools.lru_cache(maxsize=64)(Signer)
@@ -33,13 +33,21 @@ class Inclusion(Struct, frozen=True):
     head: Head
 
 
+class _Signed(Struct, frozen=True):
+    """What a `Ledger` signed last, and how. While that is still the checkpoint, the key has not been rotated."""
+
+    head: Head
+    signer: Signer
+    seal_file: str | None
+
+
 class Ledger:
     """Writes join the caller's transaction. Reads take their own, so they never publish what is not committed."""
 
     def __init__(self, store: Store, tenant: str = LOCAL_TENANT) -> None:
         self.store = store
         self.tenant = tenant
-        self._last_signed: Head | None = None
+        self._last_signed: _Signed | None = None
 
     def keep_policy(self, tx: Transaction, digest: str, canonical: bytes) -> None:
         """Keep a policy's UTF-8 text under its digest, before appending an entry that names it. Idempotent."""
@@ -54,18 +62,24 @@ class Ledger:
 
     def append(self, tx: Transaction, entry: entries.Entry) -> int:
         """Add an entry and sign the new checkpoint, both in the caller's transaction. Returns the entry's index."""
-        signer = _signer(*tenants.signing_key(tx, self.tenant))
-        return self._append(tx, entry, signer, signer)
+        row, seal_file, last = self._note_row(tx), tenants.seal_file(), self._last_signed
+        if last is not None and row == (last.head.note,) and seal_file == last.seal_file:
+            signer = last.signer
+        else:
+            signer = _signer(*tenants.signing_key(tx, self.tenant))
+        head = self._append(tx, entry, self._signed_frontier(tx, row, signer.key), signer)
+        self._last_signed = _Signed(head, signer, seal_file)
+        return head.checkpoint.size - 1
 
     def hand_over(self, tx: Transaction, *, by: str, seal_file: str | None) -> tuple[VerifierKey, Signer]:
         """Retire the signing key, which first signs for its successor. Returns both. Permits must then be reissued."""
         old = Signer(*tenants.signing_key(tx, self.tenant, retiring=True))
         seed = os.urandom(tenants.SEED_BYTES)
         new = Signer(old.key.name, seed)
-        frontier, _ = self._signed_frontier(tx, old)
+        frontier, latest = self._signed_frontier(tx, self._note_row(tx), old.key)
         note = old.sign(handover.text_of(Checkpoint(old.key.name, frontier.size, frontier.root()), new.key))
         details = {"old": str(old.key), "new": str(new.key), "handover": note, "sealed": seal_file is not None}
-        self._append(tx, entries.change_for(handover.EVENT, old.key.name, by=by, **details), old, new)
+        self._append(tx, entries.change_for(handover.EVENT, old.key.name, by=by, **details), (frontier, latest), new)
         tenants.replace_key(tx, self.tenant, seed, seal_file)
         return old.key, new
 
@@ -76,9 +90,9 @@ class Ledger:
 
     def head_in(self, tx: Transaction) -> Head:
         """The checkpoint as this transaction sees it. Publish it only from a read transaction."""
-        return self._head(tx, self.key_in(tx)) or _sign(
-            _signer(*tenants.signing_key(tx, self.tenant)), merkle.Frontier()
-        )
+        key = self.key_in(tx)
+        head = self._head(self._note_row(tx), key)
+        return head or _sign(_signer(*tenants.signing_key(tx, self.tenant)), merkle.Frontier())
 
     def key(self) -> VerifierKey:
         """The public key that checks this ledger's checkpoints."""
@@ -117,18 +131,17 @@ class Ledger:
                 raise InvalidInput(f"the ledger has {head.checkpoint.size} entries, so it never had {old_size}")
             return merkle.consistency_proof(functools.partial(self._subtree, tx), old_size, head.checkpoint.size), head
 
-    def _append(self, tx: Transaction, entry: entries.Entry, signer: Signer, successor: Signer) -> int:
-        """`signer` signed the checkpoint that is built on, and `successor` signs the next."""
+    def _append(self, tx: Transaction, entry: entries.Entry, onto: tuple[merkle.Frontier, int], signer: Signer) -> Head:
         body = entries.encode(entry)
         header = entries.header_of(body)
         if header is None:
             raise InvalidInput("a ledger entry needs a type and a time")
         if header.policy is not None and not self._has_policy(tx, header.policy):
             raise InvalidInput(f"the entry names the policy {header.policy}; call keep_policy for it first")
-        frontier, latest = self._signed_frontier(tx, signer)
+        frontier, latest = onto
         index = frontier.size
         hashes = b"".join(frontier.add(merkle.leaf_hash(body)))
-        self._last_signed = head = _sign(successor, frontier)
+        head = _sign(signer, frontier)
         time = entries.microseconds(header.time)
         tx.execute(
             "INSERT INTO ledger (tenant, position, time, latest, hashes, root, body) VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -140,27 +153,30 @@ class Ledger:
                 [value for term in terms for value in (self.tenant, term, index)],
             )
         tx.execute("UPDATE checkpoints SET note = ? WHERE tenant = ?", (head.note, self.tenant))
-        return index
+        return head
 
     def _has_policy(self, tx: Transaction, digest: str) -> bool:
         return tx.one("SELECT 1 FROM policies WHERE tenant = ? AND digest = ?", (self.tenant, digest)) is not None
 
-    def _head(self, tx: Transaction, key: VerifierKey) -> Head | None:
+    def _note_row(self, tx: Transaction) -> Row | None:
+        return tx.one("SELECT note FROM checkpoints WHERE tenant = ?", (self.tenant,))
+
+    def _head(self, row: Row | None, key: VerifierKey) -> Head | None:
         """None until the first entry."""
-        row = tx.one("SELECT note FROM checkpoints WHERE tenant = ?", (self.tenant,))
         if row is None:
             raise VerificationError("the ledger's signed checkpoint was removed")
         if row[0] is None:
             return None
         known = self._last_signed
-        if known is not None and (known.note, known.key) == (row[0], key):
-            return known
+        if known is not None and (known.head.note, known.head.key) == (row[0], key):
+            return known.head
         return Head(open_checkpoint(str(row[0]), key), row[0], key)
 
-    def _signed_frontier(self, tx: Transaction, signer: Signer) -> tuple[merkle.Frontier, int]:
+    def _signed_frontier(self, tx: Transaction, note: Row | None, key: VerifierKey) -> tuple[merkle.Frontier, int]:
         """The tree to build on, and its latest time. Signing on top of a damaged one would hide the damage."""
         try:
-            signed = (self._head(tx, signer.key) or _sign(signer, merkle.Frontier())).checkpoint
+            head = self._head(note, key)
+            signed = head.checkpoint if head else Checkpoint(key.name, 0, merkle.EMPTY_ROOT)
             peaks = merkle.peaks_of(0, signed.size)
             # Any row past the checkpoint spoils the comparison too.
             rows = tx.all(
