@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from sayso import Action, Gate
 from tests.support.browser import add_authenticator, check_presentable
 from tests.support.console import ask, demanding, fetch, push, shown, visit, wait_until_ready
 
@@ -189,4 +190,18 @@ def test_a_denied_request_offers_no_answer_and_a_missing_one_says_so(served, age
     check_presentable(page)
     page.goto("/requests/absent")
     expect(page.get_by_text("There is no such request")).to_be_visible()
+    check_presentable(page)
+
+
+def test_the_files_that_would_be_lost_are_listed(own_world, page):
+    drafts = own_world.project / "drafts"
+    drafts.mkdir()
+    for number in range(10):
+        (drafts / f"chapter-{number}.md").write_text("in no commit")
+    with Gate() as gate:
+        request = gate.submit(Action.shell("rm -r drafts", cwd=own_world.project))
+    visit(page, {"id": request.id})
+    expect(page.locator(".lost li")).to_have_count(10)
+    expect(page.locator(".lost li").first).to_contain_text("drafts/chapter-0.md")
+    expect(page.locator(".lost summary")).to_have_text("2 more files")
     check_presentable(page)

@@ -69,7 +69,8 @@ export function editDialog(request, send) {
     ],
     confirm: "Save",
     // The arguments go as they were typed, so that no number is rewritten and a doubled key is refused.
-    submit: () => send("edit", asCommand ? { digest, command: field.value } : `{"digest":"${digest}","args":${field.value}}`),
+    submit: () =>
+      send("edit", asCommand ? { digest, command: field.value } : `{"digest":"${digest}","args":${field.value}}`),
   });
   dialog.classList.add("wide");
   oninput();
@@ -79,7 +80,11 @@ export function rejectDialog(request, send) {
   const reason = el("input", { maxlength: 10_000, autocomplete: "off", placeholder: "Say what to do instead" });
   openDialog({
     title: "Reject this request",
-    body: [subject(request), el("label.field", "Reason (optional)", reason), el("p.hint", "The agent is given the reason. Nothing runs.")],
+    body: [
+      subject(request),
+      el("label.field", "Reason (optional)", reason),
+      el("p.hint", "The agent is given the reason. Nothing runs."),
+    ],
     confirm: "Reject",
     tone: "destructive",
     submit: () => send("reject", { reason: reason.value.trim() || null }),
@@ -107,7 +112,12 @@ export function alwaysDialog(request, approve) {
     if (always !== chosen()) return;
     if (!grants) return void fill(entries, notice("warning", el("strong", "Nothing can be kept. "), sentence(message)));
     const toml = el("pre.code", lines(grants.map((grant) => grant.toml).join("\n\n")));
-    fill(entries, el("p", "This is added to the policy, and what it matches passes without asking:"), toml, confirmHint("confirms"));
+    fill(
+      entries,
+      el("p", "This is added to the policy, and what it matches passes without asking:"),
+      toml,
+      confirmHint("confirms"),
+    );
     button.disabled = false;
   }
 
@@ -135,6 +145,7 @@ export function resolveDialog(request, send) {
     title: "Did it have its effect?",
     body: [subject(request), choices, resultField],
     confirm: "Resolve",
-    submit: () => send("resolve", { ran: ran(), result: ran() && result.value.trim() ? checkJson(result.value) : null }),
+    submit: () =>
+      send("resolve", { ran: ran(), result: ran() && result.value.trim() ? checkJson(result.value) : null }),
   });
 }

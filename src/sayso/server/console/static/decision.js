@@ -67,7 +67,8 @@ function payload(string, decision) {
   // After a backslash, a space at the end of a line changes what the next line means.
   const trailing = /\\[ \t]+$/m.test(string) && "A backslash is followed by blank space, so it joins no lines.";
   const count = string.split("\n").length;
-  const size = (count > 12 || string.length > 1000) && `${plural(count, "line")}, ${plural([...string].length, "character")}`;
+  const size =
+    (count > 12 || string.length > 1000) && `${plural(count, "line")}, ${plural([...string].length, "character")}`;
   return [size && el("p.hint", size), block, trailing && el("p.hint", trailing)];
 }
 
@@ -107,7 +108,8 @@ export function renderEffects(decision) {
   const open = objections || MOST_EFFECTS;
   const list = (some) => el("ul.effects", some.map(effectRow));
   const rest = pairs.slice(open);
-  const folded = rest.length > 0 && el("details", el("summary", `${plural(rest.length, "more effect")}, allowed`), list(rest));
+  const folded =
+    rest.length > 0 && el("details", el("summary", `${plural(rest.length, "more effect")}, allowed`), list(rest));
   return el("div", list(pairs.slice(0, open)), folded);
 }
 
@@ -120,7 +122,11 @@ export function renderScore({ score, verdict, reasons }) {
     el(
       "li",
       el("span.weight", signed(weight)),
-      el("div", el("p", el("code", rule), " ", FORCED[code] && el("span.tag", FORCED[code])), el("p.muted", message)),
+      el(
+        "div",
+        el("p", el("code", rule), " ", FORCED[code] && el("span.tag", FORCED[code])),
+        message !== rule && el("p.muted", message),
+      ),
     ),
   );
   const meter = el(`span.meter.${verdict}`, el("span"));

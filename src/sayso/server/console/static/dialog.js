@@ -1,6 +1,6 @@
 // Modal forms. A failure is shown in place, so nothing that was typed is lost.
 
-import { el, fill, sentence } from "./dom.js";
+import { el, fill, sentence, toast } from "./dom.js";
 
 let opened = 0;
 
@@ -26,7 +26,8 @@ export function openDialog({ title, body, confirm, tone = "primary", submit }) {
       await submit();
       dialog.close();
     } catch (error) {
-      complain(error.message);
+      if (dialog.open) complain(error.message);
+      else toast(`That failed: ${error.message}`);
       problem.scrollIntoView({ block: "nearest" });
     } finally {
       busy = false;

@@ -11,16 +11,21 @@ const words = (text) => text.match(/[\p{L}\p{N}_]+|[^]/gu) ?? [];
 /** [kind, word] pairs by longest common subsequence. A kind is "same", "del" or "ins". */
 function align(old, fresh) {
   const width = fresh.length + 1;
-  if (old.length * width > MOST_CELLS) return [["del", old.join("")], ["ins", fresh.join("")]];
+  if (old.length * width > MOST_CELLS)
+    return [
+      ["del", old.join("")],
+      ["ins", fresh.join("")],
+    ];
   const common = new Uint32Array((old.length + 1) * width);
   for (let row = old.length - 1; row >= 0; row--) {
     for (let column = fresh.length - 1; column >= 0; column--) {
       const at = row * width + column;
-      common[at] = old[row] === fresh[column] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
+      common[at] =
+        old[row] === fresh[column] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
     }
   }
   const steps = [];
-  for (let row = 0, column = 0; row < old.length || column < fresh.length; ) {
+  for (let row = 0, column = 0; row < old.length || column < fresh.length;) {
     const at = row * width + column;
     if (old[row] === fresh[column]) {
       steps.push(["same", old[row++]]);

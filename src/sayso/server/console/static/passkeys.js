@@ -5,27 +5,37 @@ import { openDialog } from "./dialog.js";
 import { el, toast } from "./dom.js";
 import { me, nameOf } from "./me.js";
 
-const bytes = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (char) => char.charCodeAt(0));
+const bytes = (text) =>
+  Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (char) => char.charCodeAt(0));
 const base64url = (buffer) =>
-  btoa(String.fromCharCode(...new Uint8Array(buffer))).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  btoa(String.fromCharCode(...new Uint8Array(buffer)))
+    .replaceAll("+", "-")
+    .replaceAll("/", "_")
+    .replaceAll("=", "");
 const withBytes = (descriptors = []) => descriptors.map((descriptor) => ({ ...descriptor, id: bytes(descriptor.id) }));
 
 const FAILURES = {
   NotAllowedError: "no passkey was used: the prompt was dismissed, or timed out",
   InvalidStateError: "this device already holds one of your passkeys",
-  SecurityError: "passkeys work only at the server's own host name, over HTTPS or on localhost, and not at an IP address",
+  SecurityError:
+    "passkeys work only at the server's own host name, over HTTPS or on localhost, and not at an IP address",
 };
 
 async function ceremony(method, publicKey, fields) {
-  if (!window.PublicKeyCredential) throw new Error("this browser offers no passkeys here; they need HTTPS or localhost");
+  if (!window.PublicKeyCredential)
+    throw new Error("this browser offers no passkeys here; they need HTTPS or localhost");
   let credential;
   try {
-    credential = await navigator.credentials[method]({ publicKey: { ...publicKey, challenge: bytes(publicKey.challenge) } });
+    credential = await navigator.credentials[method]({
+      publicKey: { ...publicKey, challenge: bytes(publicKey.challenge) },
+    });
   } catch (error) {
     throw new Error(FAILURES[error.name] ?? error.message, { cause: error });
   }
   const { id, rawId, type, response } = credential;
-  const given = fields.filter((field) => response[field]?.byteLength).map((field) => [field, base64url(response[field])]);
+  const given = fields
+    .filter((field) => response[field]?.byteLength)
+    .map((field) => [field, base64url(response[field])]);
   const transports = response.getTransports?.();
   return { id, rawId: base64url(rawId), type, response: { ...Object.fromEntries(given), transports } };
 }

@@ -9,6 +9,7 @@ import { bindShortcuts } from "./shortcuts.js";
 import { needsPerson, showMore, waiting, watch } from "./waiting.js";
 
 const LONGEST_LINE = 200;
+const GRAVE_SCORE = 80;
 // The width at which queue.css hides the detail. A row then leads to the request's own page.
 const narrow = matchMedia("(max-width: 900px)");
 const review = new Review(byId("review"), advance);
@@ -17,6 +18,7 @@ let loaded = false;
 
 function renderRow(request) {
   const { id, action, decision, needs } = request;
+  const people = Math.max(1, ...needs.map((need) => need.approvals ?? 1));
   const [gravest] = gravestFirst(decision)[0] ?? [];
   function onclick(event) {
     if (narrow.matches || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -27,7 +29,7 @@ function renderRow(request) {
     "a.entry",
     { href: `/requests/${id}`, onclick },
     el("span.line.mono", headline(action).slice(0, LONGEST_LINE).replace(/\n\s*/g, " ⏎ ")),
-    el(`span.badge.${decision.score >= 80 ? "deny" : "ask"}`, el("span.sr-only", "Score "), decision.score),
+    el(`span.badge.${decision.score >= GRAVE_SCORE ? "ask" : "plain"}`, el("span.sr-only", "Score "), decision.score),
     el("span.line.muted.gist", gravest && describe(gravest).slice(0, LONGEST_LINE)),
     el(
       "span.by.hint",
@@ -35,7 +37,7 @@ function renderRow(request) {
       request.state === "unknown" && stateBadge(request.state),
       request.original && el("span.tag", "edited"),
       needs.some((need) => need.passkey) && el("span.tag.info", "passkey"),
-      needs.some((need) => need.approvals > 1) && el("span.tag.info", `${Math.max(...needs.map((need) => need.approvals ?? 1))} people`),
+      people > 1 && el("span.tag.info", `${people} people`),
     ),
   );
   return el("li", link);

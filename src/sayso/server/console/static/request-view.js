@@ -17,7 +17,11 @@ const STATES = {
   released: ["info", "Released", "It was handed to its host to run."],
   succeeded: ["allow", "Succeeded", "It ran once."],
   failed: ["deny", "Failed", "It ran once, and gave no result."],
-  unknown: ["info", "Outcome unknown", "It started, and nobody knows how it ended. Find out whether it had its effect."],
+  unknown: [
+    "info",
+    "Outcome unknown",
+    "It started, and nobody knows how it ended. Find out whether it had its effect.",
+  ],
 };
 const NOTICES = { allow: "success", deny: "danger", ask: "warning", info: "info", plain: "info" };
 const MOST_LOST = 8;
@@ -43,13 +47,19 @@ function standing({ state, reason, approver }) {
 }
 
 function losses(paths) {
-  const list = (some) => el("ul", some.map((path) => el("li", el("code", path))));
+  const list = (some) =>
+    el(
+      "ul",
+      some.map((path) => el("li", el("code", path))),
+    );
   const rest = paths.slice(MOST_LOST);
   const more = rest.length > 0 && el("details", el("summary", `${plural(rest.length, "more file")}`), list(rest));
   return section("losses", "What would be lost", el("div.lost", list(paths.slice(0, MOST_LOST)), more));
 }
 
-function approvalsPart({ needs, approvals }) {
+function approvalsPart({ needs, approvals, approver }) {
+  // One plain approval is already told with the state.
+  if (!needs.length && approvals.every(({ by, passkey }) => by === approver && !passkey)) return null;
   const given = approvals.map(({ by, passkey }) =>
     el("li", el("span.badge.allow", "Given"), el("span", nameOf(by), passkey && ", with a passkey")),
   );
@@ -73,21 +83,29 @@ function outcomePart({ result, result_type: type, error }) {
 
 function facts({ action, requester, host, expires, state, key, digest, receipt }) {
   const rows = [
-    ["Asked by", `${requester}, through ${host}`],
+    ["Asked by", `${nameOf(requester)}, through ${host}`],
     ["Where", action.cwd ? el("code", action.cwd) : "The agent did not say"],
     action.session != null && ["Session", el("code", action.session)],
     ["pending", "approved"].includes(state) && ["Expires", expires ? when(expires) : "never"],
     key && ["Key", el("code", key)],
   ];
-  const list = (some) => el("dl.about", some.filter(Boolean).map(([name, value]) => el("div", el("dt", name), el("dd", value))));
-  const proof = [["Digest", el("code", digest)], ["Receipt", `ledger entry ${receipt}`]];
+  const list = (some) =>
+    el(
+      "dl.about",
+      some.filter(Boolean).map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+    );
+  const proof = [
+    ["Digest", el("code", digest)],
+    ["Receipt", `ledger entry ${receipt}`],
+  ];
   return [list(rows), el("details.proof", el("summary", "Digest and receipt"), list(proof))];
 }
 
 export function renderRequest(request) {
   const { id, action, decision } = request;
   const [about, proof] = facts(request);
-  const title = `${nameOf(request.requester)} ${request.state === "pending" ? "asks" : "asked"} to ${action.form === "shell" ? "run a command" : "call a tool"}`;
+  const wish = action.form === "shell" ? "run a command" : "call a tool";
+  const title = `${nameOf(request.requester)} ${request.state === "pending" ? "asks" : "asked"} to ${wish}`;
   const link = el("a.mono", { href: `/requests/${id}`, "aria-label": `Request ${id}` }, id);
   return [
     el("div.review-head", el("h2", title), stateBadge(request.state), el("p.hint", when(request.created), " · ", link)),
@@ -95,11 +113,14 @@ export function renderRequest(request) {
     el("div.asked", renderAction(action, decision)),
     about,
     request.at_risk.length > 0 && losses(request.at_risk),
-    request.needs.length + request.approvals.filter(({ by, passkey }) => passkey || by !== request.approver).length > 0 &&
-      approvalsPart(request),
+    approvalsPart(request),
     request.original && editPart(request),
     request.outcome && outcomePart(request.outcome),
-    el("div.columns", section("does", "What it does", renderEffects(decision)), section("why", "Score", renderScore(decision))),
+    el(
+      "div.columns",
+      section("does", "What it does", renderEffects(decision)),
+      section("why", "Score", renderScore(decision)),
+    ),
     proof,
   ];
 }

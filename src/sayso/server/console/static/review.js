@@ -20,7 +20,8 @@ const wantsPasskey = (request) => request.needs.some((need) => need.passkey && i
 
 /** Why this person's approval would count for nothing, if so. */
 function obstacle(request) {
-  if (request.requester === me.identity) return "You made this request, and nobody approves their own. Someone else has to.";
+  if (request.requester === me.identity)
+    return "You made this request, and nobody approves their own. Someone else has to.";
   const mine = request.approvals.find(({ by }) => by === me.identity);
   if (mine && (mine.passkey || !wantsPasskey(request))) return "You have approved this. It waits for someone else.";
   if (request.needs.length && !request.needs.some(isNamed)) return "A rule names other people to approve this.";
@@ -66,6 +67,7 @@ export class Review {
     fill(this.#problem);
     this.#render();
     this.#holdBack();
+    this.#refresh(); // A list's copy may be behind.
   }
 
   /** Takes in a newer state of the request that is shown. */
@@ -77,7 +79,11 @@ export class Review {
 
   #refresh = coalesced(async () => {
     // If this fails, the page says that it is offline, and reads again once it is not.
-    if (this.request) await get(`/v1/requests/${this.request.id}`).then((fresh) => this.update(fresh), () => {});
+    if (this.request)
+      await get(`/v1/requests/${this.request.id}`).then(
+        (fresh) => this.update(fresh),
+        () => {},
+      );
   });
 
   #holdBack() {
@@ -129,9 +135,23 @@ export class Review {
     const { request } = this;
     const { approve, always, edit, refuse, viewed } = this.#offers();
     const button = (look, label, key, onclick) =>
-      onclick && el(`button.button${look}`, { type: "button", "aria-keyshortcuts": key, onclick }, label, el("kbd", { "aria-hidden": "true" }, key));
-    const refusal = { unknown: [".primary", "Resolve"], approved: [".danger", "Take back"] }[request.state] ?? [".danger", "Reject"];
-    this.#approveButton = button(".primary.approve", wantsPasskey(request) ? "Approve with passkey" : "Approve", "a", approve);
+      onclick &&
+      el(
+        `button.button${look}`,
+        { type: "button", "aria-keyshortcuts": key, onclick },
+        label,
+        el("kbd", { "aria-hidden": "true" }, key),
+      );
+    const refusal = { unknown: [".primary", "Resolve"], approved: [".danger", "Take back"] }[request.state] ?? [
+      ".danger",
+      "Reject",
+    ];
+    this.#approveButton = button(
+      ".primary.approve",
+      wantsPasskey(request) ? "Approve with passkey" : "Approve",
+      "a",
+      approve,
+    );
     const buttons = [
       button(".primary", "I have read the new version", "v", viewed),
       this.#approveButton,
@@ -139,9 +159,16 @@ export class Review {
       button(...refusal, "r", refuse),
       button(".quiet.always", "Always allow", "w", always),
     ].filter(Boolean);
-    const ownDoubt = request.state === "unknown" && !refuse && "You made this request, so someone else has to resolve it.";
+    const ownDoubt =
+      request.state === "unknown" && !refuse && "You made this request, so someone else has to resolve it.";
     const why = request.state === "pending" ? obstacle(request) : ownDoubt;
-    const changed = viewed && el("p.notice.warning", { role: "alert" }, "This request changed while it was open. Read it again before you approve.");
+    const changed =
+      viewed &&
+      el(
+        "p.notice.warning",
+        { role: "alert" },
+        "This request changed while it was open. Read it again before you approve.",
+      );
     const row = buttons.length > 0 && el("div.row.answers", buttons);
     return el("div.review-bar", changed || (why && notice("info", why)), this.#problem, row);
   }
@@ -165,7 +192,8 @@ export class Review {
     fill(this.#problem);
     try {
       if (!wantsPasskey(request) || (await hasPasskey())) await this.#approve(request);
-      else enrolDialog("A rule wants this approval signed with a passkey, and you have none yet. Add one, then approve.");
+      else
+        enrolDialog("A rule wants this approval signed with a passkey, and you have none yet. Add one, then approve.");
     } catch (error) {
       if (this.request?.id !== request.id) toast(`Request ${request.id} was not approved: ${error.message}`);
       else if (this.request.digest === this.#seenDigest) fill(this.#problem, sentence(error.message));
@@ -176,13 +204,18 @@ export class Review {
   }
 
   async #approve(request, always) {
-    const passkey = wantsPasskey(request) ? await sign(request).catch((error) => this.#refused(request, error)) : undefined;
+    const passkey = wantsPasskey(request)
+      ? await sign(request).catch((error) => this.#refused(request, error))
+      : undefined;
     await this.#send(request, "approve", { digest: request.digest, always, passkey });
   }
 
   async #send(request, verb, body) {
-    const answered = await post(`/v1/requests/${request.id}/${verb}`, body).catch((error) => this.#refused(request, error));
-    toast(`${outcomeInWords(verb, answered)}: `, el("code", headline(answered.action).slice(0, 80)));
+    const answered = await post(`/v1/requests/${request.id}/${verb}`, body).catch((error) =>
+      this.#refused(request, error),
+    );
+    const what = headline(answered.action).replace(/^(.{40}).+/su, "$1…");
+    toast(`${outcomeInWords(verb, answered)}: `, el("code", what));
     if (this.request?.id === request.id) {
       // Only one's own edit counts as having seen a new version.
       if (verb === "edit") this.show(answered);

@@ -8,10 +8,10 @@ import { nameOf } from "./me.js";
 import { enrolDialog, isMine } from "./passkeys.js";
 
 const ROLES = {
-  agent: "agent: asks, and runs what is approved",
-  orchestrator: "orchestrator: an agent that directs others",
-  user: "user: a person who answers requests",
-  superadmin: "superadmin: also manages keys and the policy",
+  agent: "agent: asks, and runs",
+  orchestrator: "orchestrator: directs agents",
+  user: "user: a person who answers",
+  superadmin: "superadmin: keys and policy too",
 };
 const EXPIRIES = { "90d": "In 90 days", "1d": "In a day", "30d": "In 30 days", "1y": "In a year", never: "Never" };
 
@@ -28,7 +28,7 @@ function part(id, read, render) {
       fill(byId(id), notice("danger", sentence(error.message)));
     }
   });
-  live({ ready: refresh, entry: ({ type }) => ["change", "grant", "policy"].includes(type) && refresh() });
+  live({ ready: refresh, entry: ({ type }) => ["change", "grant"].includes(type) && refresh() });
   refresh();
   return refresh;
 }
@@ -43,7 +43,13 @@ function removal({ verb, what, consequence, path, then }) {
     then();
   }
   const onclick = () =>
-    openDialog({ title: `${verb} ${what}?`, body: el("p.muted", consequence), confirm: verb, tone: "destructive", submit });
+    openDialog({
+      title: `${verb} ${what}?`,
+      body: el("p.muted", consequence),
+      confirm: verb,
+      tone: "destructive",
+      submit,
+    });
   return el("button.button.small.danger", { type: "button", "aria-label": `${verb} ${what}`, onclick }, verb);
 }
 
@@ -56,7 +62,11 @@ function passkeyItem(passkey) {
     path: `/v1/passkeys/${encodeURIComponent(id)}`,
     then: refreshPasskeys,
   });
-  return item(el("strong", label), [isMine(passkey) ? "Yours" : `Belongs to ${nameOf(person)}`, ", added ", when(created)], button);
+  return item(
+    el("strong", label),
+    [isMine(passkey) ? "Yours" : `Belongs to ${nameOf(person)}`, ", added ", when(created)],
+    button,
+  );
 }
 
 function grantItem({ name, session, toml }) {
@@ -67,11 +77,18 @@ function grantItem({ name, session, toml }) {
     path: `/v1/grants/${encodeURIComponent(name)}`,
     then: refreshGrants,
   });
-  return item(el("strong", name), session === null ? "For good" : `For the agent session ${session}`, button, el("pre.code", lines(toml)));
+  return item(
+    el("strong", name),
+    session === null ? "For good" : `For the agent session ${session}`,
+    button,
+    el("pre.code", lines(toml)),
+  );
 }
 
 function renderPolicy({ version, text, digest, author, created }) {
-  const origin = version ? ["Published by ", nameOf(author), ", ", when(created)] : "None has been published, so the coding preset applies.";
+  const origin = version
+    ? ["Published by ", nameOf(author), ", ", when(created)]
+    : "None has been published, so the coding preset applies.";
   return [
     el("p.row", el("span.badge.info", `Version ${version}`), el("span", origin)),
     text && el("pre.code", lines(text.trimEnd())),
@@ -81,7 +98,7 @@ function renderPolicy({ version, text, digest, author, created }) {
 
 async function readKeys() {
   const keys = [];
-  for (let after = ""; after !== null; ) {
+  for (let after = ""; after !== null;) {
     const page = await get(`/v1/keys?limit=200${after && `&after=${after}`}`);
     keys.push(...page.keys);
     after = page.next;
@@ -103,7 +120,8 @@ function keyItem({ id, name, role, status, expires }, refresh) {
 }
 
 function renderKeys(keys, refresh) {
-  const rows = (active) => keys.filter(({ status }) => (status === "active") === active).map((key) => keyItem(key, refresh));
+  const rows = (active) =>
+    keys.filter(({ status }) => (status === "active") === active).map((key) => keyItem(key, refresh));
   const ended = rows(false);
   return [
     items(rows(true), "No keys yet. Create one for each agent, so that each can be revoked alone."),
@@ -130,12 +148,26 @@ function showKey({ name, key }) {
 }
 
 function createKeyDialog(refresh) {
-  const select = (options) => el("select", Object.entries(options).map(([value, label]) => el("option", { value }, label)));
-  const name = el("input", { required: true, maxlength: 64, autocomplete: "off", autocapitalize: "off", placeholder: "release-bot" });
+  const select = (options) =>
+    el(
+      "select",
+      Object.entries(options).map(([value, label]) => el("option", { value }, label)),
+    );
+  const name = el("input", {
+    required: true,
+    maxlength: 64,
+    autocomplete: "off",
+    autocapitalize: "off",
+    placeholder: "release-bot",
+  });
   const [role, expires] = [select(ROLES), select(EXPIRIES)];
   openDialog({
     title: "Create a key",
-    body: [el("label.field", "Name of the agent or person", name), el("label.field", "Role", role), el("label.field", "Expires", expires)],
+    body: [
+      el("label.field", "Name of the agent or person", name),
+      el("label.field", "Role", role),
+      el("label.field", "Expires", expires),
+    ],
     confirm: "Create",
     async submit() {
       showKey(await post("/v1/keys", { name: name.value.trim(), role: role.value, expires: expires.value }));
@@ -152,7 +184,8 @@ const refreshPasskeys = part(
 const refreshGrants = part(
   "grants",
   () => get("/v1/grants"),
-  ({ grants }) => items(grants.map(grantItem), "None yet. Choose Always allow on a request that you never want to see again."),
+  ({ grants }) =>
+    items(grants.map(grantItem), "None yet. Choose Always allow on a request that you never want to see again."),
 );
 part("policy", () => get("/v1/policy"), renderPolicy);
 if (byId("keys")) {

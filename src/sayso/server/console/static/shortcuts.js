@@ -26,8 +26,14 @@ export function bindShortcuts(given) {
     const rows = [...shortcuts.map(({ key, does }) => [key, does]), ...ALWAYS];
     const list = rows.map(([key, does]) => el("div", el("dt", el("kbd", key)), el("dd", does)));
     const onchange = ({ target }) => localStorage.setItem(OFF, !target.checked);
-    const toggle = el("label.row", el("input", { type: "checkbox", checked: !areOff(), onchange }), "Use single-key shortcuts");
-    openDialog({ title: "Keyboard shortcuts", body: [el("dl.shortcuts", list), toggle] }).dialog.classList.add("narrow");
+    const toggle = el(
+      "label.row",
+      el("input", { type: "checkbox", checked: !areOff(), onchange }),
+      "Use single-key shortcuts",
+    );
+    openDialog({ title: "Keyboard shortcuts", body: [el("dl.shortcuts", list), toggle] }).dialog.classList.add(
+      "narrow",
+    );
   }
 
   byId("help").addEventListener("click", showHelp);
