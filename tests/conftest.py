@@ -17,6 +17,8 @@ def sayso_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SAYSO_HOME", str(scratch / "sayso"))
     for name in (
         "SAYSO_STORE",
+        "SAYSO_SEAL_FILE",
+        "SAYSO_KEY",
         "CLAUDE_CONFIG_DIR",
         "CLAUDE_PROJECT_DIR",
         "XDG_CONFIG_HOME",

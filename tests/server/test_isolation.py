@@ -13,7 +13,7 @@ ATTEMPT = "a" * 16
 LINE = {"command": f"gh pr create --title {MARK}", "cwd": f"/srv/{MARK}", "session": "s"}
 POLICY = f'[[rule]]\nname = "{MARK}"\nwhen = {{ kind = "publish" }}\nverdict = "ask"\n'
 TABLES = {
-    "sqlite": "SELECT name FROM sqlite_master WHERE type = 'table'",
+    "sqlite": "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     "postgres": "SELECT table_name FROM information_schema.columns"
     " WHERE table_schema = current_schema() AND column_name = 'tenant'",
 }
@@ -57,7 +57,7 @@ class Acme:
         return {
             "check": line,
             "requests": line | {"key": "k"},
-            "calls": line | {"host": "claude-code", "call": "c", "attempt": ATTEMPT, "seconds": 60},
+            "calls": line | {"host": "claude-code", "call": "c", "attempt": ATTEMPT, "wait": 60},
             "ran": line | {"host": "claude-code", "call": "c", "succeeded": True},
             "approve": digest,
             "challenge": digest,
@@ -68,7 +68,7 @@ class Acme:
             "abandon": {"attempt": ATTEMPT},
             "policy": {"text": "threshold = 100"},
             "keys": {"name": "ada", "role": "user"},
-            "score": {"policy": "", "calls": [line]},
+            "score": {"policy": "", "calls": [{"command": "ls"}]},
         }.get(template.rpartition("/")[2], {})
 
 

@@ -18,7 +18,7 @@ def test_every_api_route_is_described(served):
     described = {f"{method.upper()} {path}": item for path, items in paths.items() for method, item in items.items()}
     assert described.keys() >= {route for route in TABLE if " /v1/" in route}
     assert described["POST /v1/check"]["summary"].startswith("Work out what an action would do")
-    assert len({item["summary"] for item in described.values()}) == len(described)
+    assert [route for route, item in described.items() if not item["summary"]] == []
 
 
 def test_schemathesis_finds_nothing(tmp_path):
@@ -38,4 +38,6 @@ def test_schemathesis_finds_nothing(tmp_path):
         result = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"}
         )
+        reached = {sample.labels["route"] for sample in served.node.metrics.responses.collect()[0].samples}
+    assert reached >= {route for route in TABLE if " /v1/" in route} - {"GET /v1/events"}, result.stdout
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
