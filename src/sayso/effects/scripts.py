@@ -168,4 +168,5 @@ def _sources_at(call: Call, path: str, file: Value) -> list[Source]:
     strange = scope == "temp" and memory.recall_around("created", path) is None
     if strange and not versions and not unpacked:
         call.unread_code(file, name)
+    strange = strange or survey.probe.blind
     return [Source(Value(text.text, file.span, text.taint), path, name, lenient, own or strange) for text in versions]

@@ -4,17 +4,9 @@ import os
 from collections.abc import Iterable
 
 from sayso.effects.memory import CAUTIONARY, Fact
+from sayso.effects.world.questions import stamp_of
 
 _ABOUT_A_PATH = frozenset({"created", "seen", "precious", "secret", "foreign"})
-
-
-def stamp_of(path: str) -> str | None:
-    """Changes whenever the file does."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
 
 
 def settled(known: Iterable[tuple[str, str, str]], news: list[Fact], *, succeeded: bool) -> list[Fact]:

@@ -11,7 +11,6 @@ from sayso.effects.values import CLEAN, FOREIGN, Value
 from sayso.effects.world.disk import Disk
 from sayso.effects.world.elsewhere import RemoteDisk
 from sayso.effects.world.places import Places, git_root
-from sayso.effects.world.secrets import is_secret_file
 from sayso.model import limits
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect, Scope, Span
@@ -27,12 +26,14 @@ class Survey:
 
     __slots__ = (
         "_repositories", "_steps", "awaiting_success", "catalogue", "committed_deleted", "definitions", "disk",
-        "drained", "effects", "expanded", "lenient", "memory", "outer_span", "places", "reading", "remote", "running",
-        "succeeded", "uncertain",
+        "drained", "effects", "expanded", "lenient", "memory", "outer_span", "places", "probe", "reading", "remote",
+        "running", "succeeded", "uncertain",
     )  # fmt: skip
 
     def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:
         self.disk = disk
+        disk.secret_files, disk.secret_paths = definitions.secret_files, places.machine.gate_secrets
+        self.probe = disk.probe
         self.memory = disk.memory
         self.places = places
         self.definitions = definitions
@@ -102,7 +103,8 @@ class Survey:
         self.memory = self.disk.memory = trial = Memory(earlier=self.memory)
         if remote:
             trial.contents, trial.links, trial.copies = {}, {}, {}
-            self.disk = RemoteDisk(trial, self.disk.budget)
+            self.disk = RemoteDisk(trial, self.disk.budget, self.probe)
+            self.disk.secret_files = self.definitions.secret_files
         self.remote = remote or self.remote
         try:
             yield
@@ -116,19 +118,17 @@ class Survey:
         """The repository that a real path lies in."""
         from sayso.effects.world.repository import Repository  # Importing subprocess is slow, and seldom needed.
 
-        root = git_root(folder)
+        root = git_root(self.probe, folder)
         if root is None:
             return None
         if self._repositories is None:
             self._repositories = {}
         if root not in self._repositories:
-            self._repositories[root] = Repository(root, self.places.home, self.disk.budget)
+            self._repositories[root] = Repository(root, self.places.home, self.disk.budget, self.probe)
         return self._repositories[root]
 
     def is_secret(self, path: str) -> bool:
-        return (
-            is_secret_file(path, self.definitions.secret_files) or self.memory.recall_around("secret", path) is not None
-        )
+        return self.disk.is_secret(path)
 
 
 def _is_definite(effect: Effect) -> bool:

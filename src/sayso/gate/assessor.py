@@ -43,8 +43,7 @@ class Assessment(Struct, frozen=True):
 class Assessor:
     def __init__(self, policy: StrPath | None, store: str) -> None:
         self._policies = PolicySource(policy)
-        store_files = [store + ending for ending in ("", "-wal", "-shm", "-journal", ".running")]
-        self._gate_paths = (self._policies.home, *store_files)
+        self._gate_paths = gate_paths_of(self._policies.home, store)
         self._machines: dict[tuple[tuple[str, str], ...], Machine] = {}
         self._readers: dict[tuple[Machine, str | None], tuple[Policy, Reader]] = {}
         self.machine = self._machine_for(os.environ)
@@ -90,6 +89,10 @@ class Assessor:
                 self._machines.clear()
             machine = self._machines[observed] = Machine(dict(observed), self._gate_paths)
         return machine
+
+
+def gate_paths_of(home: str, store: str) -> tuple[str, ...]:
+    return (home, *(store + ending for ending in ("", "-wal", "-shm", "-journal", ".running")))
 
 
 def catalogue_of(policy: Policy) -> Catalogue:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.text import decode
-from sayso.policy.document import NO_AUTHORITY, Allow, Document, Preset, Rule, When, listed
+from sayso.policy.document import NO_AUTHORITY, Allow, Base, Document, Rule, When, listed
 from sayso.policy.locate import Keys, is_json, key_lines
 from sayso.policy.mistakes import explain
 
@@ -40,8 +40,18 @@ class Layer(Struct, frozen=True, dict=True):
         return key_lines(self.text)
 
 
-def parse(content: bytes, path: str) -> Layer:
-    """Reads TOML or JSON. `~` and local times are resolved here, so that a decision never needs the machine."""
+class Homes(Struct, frozen=True):
+    """What `~` stands for: the `spellings` of one folder. A rule also takes it for what matches `patterns`."""
+
+    spellings: tuple[str, ...]
+    patterns: tuple[str, ...] = ()
+
+
+def parse(content: bytes, path: str, homes: Homes | None = None) -> Layer:
+    """Reads TOML or JSON. `~` and local times are resolved here, so that a decision never needs the machine.
+
+    `homes` is for an agent whose home directory is not this process's.
+    """
     try:
         text = decode(content, path)
     except InvalidInput as error:
@@ -56,7 +66,7 @@ def parse(content: bytes, path: str) -> Layer:
     for index, rule in enumerate(layer.document.rule):
         if rule.need and rule.verdict == "deny":
             raise layer.error(("rule", index, "verdict"), 'nobody can approve what a rule denies; make it "ask"')
-        if rule.approvers and len(set(rule.approvers)) < rule.approvals:
+        if rule.need and 0 < len(rule.need.approvers) < rule.approvals:
             raise layer.error(("rule", index, "approvals"), "it needs more approvals than it names approvers")
         if rule.verdict is None and not rule.need and "weight" not in tables["rule"][index]:
             raise layer.error(("rule", index), f'rule "{rule.name}" does nothing; give it a weight or a verdict')
@@ -65,19 +75,22 @@ def parse(content: bytes, path: str) -> Layer:
                 ("rule", index, "weight"), "a rule with a verdict cannot lower the score; split it in two"
             )
     rules = tuple(
-        replace(rule, when=_with_home(rule.when), verdict="ask" if rule.need else rule.verdict)
+        replace(rule, when=_with_home(rule.when, homes, widely=True), verdict="ask" if rule.need else rule.verdict)
         for rule in layer.document.rule
     )
     allows = tuple(
-        replace(allow, when=_with_home(allow.when), until=_instant(layer, index, allow))
+        replace(allow, when=_with_home(allow.when, homes, widely=False), until=_instant(layer, index, allow))
         for index, allow in enumerate(layer.document.allow)
     )
     return Layer(path, text, replace(layer.document, rule=rules, allow=allows))
 
 
 @cache
-def preset_chain(name: Preset) -> tuple[Layer, ...]:
-    """A preset after those that it extends."""
+def preset_chain(name: Base) -> tuple[Layer, ...]:
+    """A preset after those that it extends. "none" has the presets' threshold and definitions, and no entries."""
+    if name == "none":
+        shared = preset_chain("service")[0]
+        return (replace(shared, document=replace(shared.document, rule=(), allow=())),)
     path = os.path.join(os.path.dirname(__file__), "presets", f"{name}.toml")
     with open(path, "rb") as file:
         layer = parse(file.read(), path)
@@ -148,16 +161,18 @@ def _check_tests(layer: Layer) -> None:
             raise layer.error(("test", index, "args"), '"args" goes with "tool"; put arguments in the command')
 
 
-def _with_home(when: When) -> When:
+def _with_home(when: When, homes: Homes | None, *, widely: bool) -> When:
     if not any(pattern.startswith("~") for pattern in listed(when.target)):
         return when
-    home = os.path.expanduser("~")
-    # Targets have their symbolic links resolved, and the home directory may be behind one.
-    homes = dict.fromkeys(escape(path.rstrip("/")) for path in (home, os.path.realpath(home)))
+    if homes is None:
+        home = os.path.expanduser("~")
+        # Targets have their symbolic links resolved, and the home directory may be behind one.
+        homes = Homes((home, os.path.realpath(home)))
+    prefixes = [*dict.fromkeys(escape(path.rstrip("/")) for path in homes.spellings), *(homes.patterns * widely)]
     targets: list[str] = []
     for pattern in listed(when.target):
         at_home = pattern == "~" or pattern.startswith("~/")
-        targets += [prefix + pattern[1:] or "/" for prefix in homes] if at_home else [pattern]
+        targets += [prefix + pattern[1:] or "/" for prefix in prefixes] if at_home else [pattern]
     return replace(when, target=tuple(targets))
 
 

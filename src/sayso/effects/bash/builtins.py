@@ -26,6 +26,7 @@ from sayso.effects.values import (
     secret,
 )
 from sayso.effects.world.places import within
+from sayso.effects.world.questions import CAN_ENTER
 
 Builtin = Callable[[Call, Expander], Outcome | None]
 
@@ -88,7 +89,7 @@ def _enter(call: Call, state: State, target: Value, *, physical: bool = False) -
             real = HOLE
     variables = {name: value for name, value in state.variables.items() if name != "PWD"}
     moved = replace(state, cwd=real, logical=logical, variables=variables | {"OLDPWD": (Value(state.logical),)})
-    present = HOLE not in real and os.path.isdir(real) and os.access(real, os.X_OK)
+    present = HOLE not in real and survey.probe.ask(CAN_ENTER, real)
     certain = real in survey.memory.made or (present and not any(within(real, path) for path in survey.memory.removed))
     if certain and ".." in target.text:
         passed = survey.disk.resolve(target.text.rpartition("..")[0] or ".", state.cwd)

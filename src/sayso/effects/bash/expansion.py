@@ -1,7 +1,6 @@
 """From words to arguments: tilde, parameters, substitutions, splitting and globs."""
 
 import glob
-import pwd
 import re
 from collections.abc import Iterable
 from typing import Protocol, assert_never
@@ -30,6 +29,7 @@ from sayso.effects.values import (
 )
 from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.disk import has_magic
+from sayso.effects.world.questions import HOME_OF
 from sayso.model import limits
 from sayso.model.effect import Span
 from sayso.model.errors import LimitExceeded
@@ -224,10 +224,9 @@ class Expander:
             values = look_up(name, self.state, machine)
             return values[0] if values else Value(machine.home if name == "HOME" else HOLE)
         self.shell.survey.step(5)
-        try:
-            return Value(pwd.getpwnam(user).pw_dir)
-        except (KeyError, ValueError):
-            return UNKNOWN if re.fullmatch(r"[-+]?\w[\w.-]*", user) else None
+        if home := machine.probe.ask(HOME_OF, user):
+            return Value(home)
+        return UNKNOWN if re.fullmatch(r"[-+]?\w[\w.-]*", user) else None
 
     def _pipe(self, part: syntax.ProcessSubstitution) -> Value:
         memory = self.shell.survey.memory

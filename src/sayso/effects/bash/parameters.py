@@ -36,6 +36,8 @@ def look_up(name: str, state: State, machine: Machine) -> tuple[Value, ...]:
         return (Value(NAME, None, frozenset({OWN_JOB})),)
     if name == "HOME":
         return (Value(machine.home),)
+    if name == "SAYSO_HOME":
+        return (Value(machine.gate_home),)
     if name == "PWD":
         return (Value(state.logical),)
     if name == "TMPDIR":

@@ -9,8 +9,9 @@ from sayso.effects.call import Call
 from sayso.effects.files import host_settings
 from sayso.effects.survey import Survey
 from sayso.effects.values import Value
-from sayso.effects.world.disk import glob_matches, listed
+from sayso.effects.world.disk import glob_matches
 from sayso.effects.world.places import within
+from sayso.effects.world.questions import NAMES, UNLISTED
 from sayso.model.effect import Effect
 
 _AGENT_SETTINGS = re.compile(
@@ -139,7 +140,7 @@ def check_folder(call: Call, folder: str, at: Value) -> None:
     """A folder is about to be deleted or moved away, with all that is in it."""
     places, disk = call.survey.places, call.survey.disk
     for path in places.gate_paths:
-        if within(path, folder) and path != folder and disk.mode(path):
+        if within(path, folder) and path != folder and disk.mode(path) and not disk.probe.blind:
             detail = f"removes {places.short(path)}, which belongs to Sayso"
             call.emit("delete", "file.delete", "gate", "irreversible", target=path, detail=detail, at=at)
     for path, names in _hook_files(call.survey).items():
@@ -152,7 +153,9 @@ def _hook_files(survey: Survey) -> dict[str, list[str]]:
     """The real path of each file that can hold our hook, with its names. Dotfiles are often links into a project."""
     places, disk = survey.places, survey.disk
     bases = filter(None, (places.home, places.workspace))
-    folders = [(f"{base}/{host}", _HOOK_FILES[host]) for base in bases for host in _hosts_among(listed(base))]
+    folders = [
+        (f"{base}/{host}", _HOOK_FILES[host]) for base in bases for host in _hosts_among(disk.probe.ask(NAMES, base))
+    ]
     if moved := places.machine.environment.get("CLAUDE_CONFIG_DIR"):
         folders.append((moved, _HOOK_FILES[".claude"]))
     files: dict[str, list[str]] = {}
@@ -166,7 +169,7 @@ def _hook_files(survey: Survey) -> dict[str, list[str]]:
 @lru_cache(maxsize=16)
 def _hosts_among(names: tuple[str, ...] | None) -> tuple[str, ...]:
     """The hosts that may have a folder among these names, which macOS would find under any case."""
-    folded = {name.casefold() for name in names} if names is not None else _HOOK_FILES
+    folded = {name.casefold() for name in names} if names is not None and UNLISTED not in names else _HOOK_FILES
     return tuple(host for host in _HOOK_FILES if host in folded)
 
 

@@ -1,6 +1,5 @@
 """Measures what removing or replacing files would really destroy."""
 
-import os
 import stat
 from collections.abc import Iterable
 
@@ -10,6 +9,7 @@ from sayso.effects.survey import Survey
 from sayso.effects.world.artifacts import in_cache, is_output
 from sayso.effects.world.budget import LookupFailed
 from sayso.effects.world.places import git_root, within
+from sayso.effects.world.questions import IS_EMPTY
 from sayso.model.effect import Reversibility
 
 _NAMED_FILES = 3
@@ -45,8 +45,10 @@ def measure(survey: Survey, paths: Iterable[str]) -> dict[str, Loss]:
             within(path, workspace) and in_cache(path[len(workspace) :]) and not survey.is_secret(path)
         ):
             loss.output = True
+        elif survey.probe.blind:
+            loss.doubt = "the caller's files cannot be seen from here"
         else:
-            by_root.setdefault(git_root(path), []).append(path)
+            by_root.setdefault(git_root(survey.probe, path), []).append(path)
     try:
         with survey.disk.budget.lookup():
             for root, members in by_root.items():
@@ -121,7 +123,7 @@ def _measure_together(survey: Survey, root: str | None, losses: dict[str, Loss])
             loss.unsaved.append(path + "/.git")
         if path not in mentioned:
             ignored = _around(path, status.ignored)
-            if any(is_output(folder, ignored=True) for folder in ignored) and not survey.is_secret(path):
+            if any(is_output(survey.probe, folder, ignored=True) for folder in ignored) and not survey.is_secret(path):
                 loss.output = True
             else:
                 _count_untracked(survey, path, loss, ignored=bool(ignored))
@@ -144,21 +146,16 @@ def _in_output(path: str, root: str) -> bool:
 def _count_untracked(survey: Survey, path: str, loss: Loss, *, ignored: bool) -> None:
     if is_own(survey, path):
         return
-    if is_output(path, ignored=ignored):
+    if is_output(survey.probe, path, ignored=ignored):
         loss.output = True
         return
     files = [path]
     if stat.S_ISDIR(survey.disk.mode(path)):
-        entries = survey.disk.walk(path, lambda folder: is_own(survey, folder) or is_output(folder, ignored=False))
+        entries = survey.disk.walk(
+            path, lambda folder: is_own(survey, folder) or is_output(survey.probe, folder, ignored=False)
+        )
         files = [entry for entry, is_directory, _ in entries if not is_directory]
     for file in files:
         survey.disk.budget.remaining()
-        if not (is_own(survey, file) or in_cache(_name(file)) or _is_empty(file)):
+        if not (is_own(survey, file) or in_cache(_name(file)) or survey.probe.ask(IS_EMPTY, file)):
             loss.unsaved.append(file)
-
-
-def _is_empty(path: str) -> bool:
-    try:
-        return os.lstat(path).st_size == 0
-    except OSError:
-        return False

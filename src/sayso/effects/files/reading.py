@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from msgspec import Struct
+
 from sayso.effects.call import Call
 from sayso.effects.files.targets import is_stream, paths_of, roots_of
 from sayso.effects.values import COMPUTED, EMPTY, FOREIGN, HOLE, NAME, UNSEEN, Selection, Value, secret
@@ -17,6 +19,13 @@ _REMOTE_GLOB = re.compile(r".*[*?\[].*(?<!\.log)", re.DOTALL)
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 Admits = Callable[[str], bool]
+
+
+class Prints(Struct, frozen=True):
+    """Whether a search would show any of a text. Searches that differ in that have a different `question`."""
+
+    question: str
+    test: Admits
 
 
 def inspect(call: Call, value: Value, operation: str = "file.list") -> None:
@@ -75,11 +84,11 @@ def pending_text(call: Call, value: Value) -> Value | None:
 
 
 def search(
-    call: Call, value: Value, *, opens: Admits | None = None, prints: Admits | None = None, follows_links: bool = False
+    call: Call, value: Value, *, opens: Admits | None = None, prints: Prints | None = None, follows_links: bool = False
 ) -> Value:
     """It reads a file, or all the files in a folder, and exposes a secret only if it would print a line of one.
 
-    `opens(path)` says whether it looks in a file that it comes across, and `prints(content)` whether it would show
+    `opens(path)` says whether it looks in a file that it comes across, and `prints` whether it would show
     any of it. Both must err towards yes.
     """
     survey = call.survey
@@ -89,10 +98,12 @@ def search(
     if roots is None and value.found:
         roots, value = paths_of(call, value), Value(HOLE, value.span, value.taint | UNSEEN)
     if roots is None:
+        if survey.probe.blind and value.text not in _STANDARD_INPUT and survey.disk.may_be_directory(value.text):
+            call.unknown(f"may print secrets under {value.shown}, which cannot be listed", "lookup.failed", value)
         return _read_unresolved(call, value)
     taint = UNSEEN
     for number, root in enumerate(roots):
-        if not (value.found or survey.disk.is_directory(root)):
+        if not (value.found or (value.text not in _STANDARD_INPUT and survey.disk.may_be_directory(root))):
             taint |= read(call, value if value.text in _STANDARD_INPUT else value.saying(root), whole=False).taint
             continue
         call.emit("read", "file.read", survey.places.scope(root), target=root, at=value)
@@ -102,6 +113,8 @@ def search(
         try:
             exposed = _secrets_in(call, root, follows_links or bool(value.found))
         except LookupFailed as failure:
+            if survey.is_secret(root) or survey.is_secret(root + "/*"):
+                taint |= _expose(call, root, value)
             call.unknown(f"may print secrets under {survey.places.short(root)}: {failure}", "lookup.failed", value)
             continue
         for spelled, path in exposed:
@@ -115,10 +128,12 @@ def search(
 def _secrets_in(call: Call, root: str, follows_links: bool) -> list[tuple[str, str]]:
     """Each secret that a walk from `root` meets: its path along that walk, and its real path."""
     survey = call.survey
-    if not survey.disk.is_directory(root):
+    if not survey.disk.may_be_directory(root):
         return [(root, root)] if survey.is_secret(root) else []
     source = survey.disk.source_of(root)
-    files, links = secrets_under(source, survey.definitions.secret_files, survey.disk.budget)
+    files, links = secrets_under(survey.probe, source, survey.definitions.secret_files, survey.disk.budget)
+    ours = [path for path in sorted(survey.disk.secret_paths) if within(path, source) and path not in files]
+    files += filter(survey.disk.mode, ours)
     found = [(root + path[len(source) :], path) for path in files]
     found += [(path, path) for path in survey.memory.inside("secret", root)]
     if not found and survey.is_secret(root + "/*"):
@@ -141,22 +156,31 @@ def _selects(selection: Selection, spelled_root: str, root: str, path: str) -> b
     return any(selection.admits(name, depth < len(parts), depth) for depth, name in enumerate(spelled))
 
 
-def _would_print(call: Call, path: str, prints: Admits | None) -> bool:
+def _would_print(call: Call, path: str, prints: Prints | None) -> bool:
     if prints is None:
         return True
-    return any(not version.known or prints(version.text) for version in call.survey.disk.versions(path))
+
+    def find(version: Value) -> list[str]:
+        return ["shown"] if not version.known or prints.test(version.text) else []
+
+    return bool(call.survey.disk.findings(path, prints.question, find))
 
 
 def _read_unresolved(call: Call, value: Value) -> Value:
     survey = call.survey
     taint = UNSEEN | (value.taint & FOREIGN)
     spellings = [value.text.replace(HOLE, filler).replace(NAME, "x") for filler in ("", "x", "/x/", "/")]
+    spellings.append("/" + spellings[0])
+    is_unlisted = survey.probe.blind and _REMOTE_GLOB.fullmatch(value.pattern or value.text)
+    is_linked = value.known and survey.memory.links
     if value.secrets or any(map(survey.is_secret, spellings)):
         taint |= {secret(value.shown)}
         detail = f"reads {value.shown}, which holds secrets"
         call.emit("read", "file.read", "unknown", sensitivity="high", target=value.shown, detail=detail, at=value)
-    elif COMPUTED in value.taint or value.found or (survey.remote and _REMOTE_GLOB.fullmatch(value.text)):
+    elif COMPUTED in value.taint or value.found or is_linked or (survey.remote and _REMOTE_GLOB.fullmatch(value.text)):
         call.unknown("reads a file whose name is computed, and which may hold secrets", "file.unresolved", value)
+    elif is_unlisted and not _SOURCE_GLOB.fullmatch(value.text):
+        call.unknown("reads files that cannot be listed, and which may hold secrets", "file.unresolved", value)
     else:
         call.emit("read", "file.read", "unknown", target=value.shown, at=value)
     return _consume(call, Value(HOLE, value.span, taint))

@@ -1,6 +1,5 @@
 """Creating and changing files."""
 
-import os
 import stat
 from typing import Literal
 
@@ -9,9 +8,9 @@ from sayso.effects.files import guarded
 from sayso.effects.files.loss import Loss, describe, is_own, measure
 from sayso.effects.files.targets import is_stream, paths_of, roots_of, takes_everything
 from sayso.effects.packages.names import family_of
-from sayso.effects.settling import stamp_of
 from sayso.effects.values import FOREIGN, HOLE, UNSEEN, Value, blurred, joined, shown
 from sayso.effects.world.places import is_disk, within
+from sayso.effects.world.questions import CAN_FILL, STAMP
 from sayso.model.effect import Reversibility, Scope
 
 # replace: the old content goes. edit: it is changed in place. create: an existing file is left alone.
@@ -60,7 +59,7 @@ def open_for_writing(call: Call, value: Value, how: How) -> list[str]:
             reversibility, tags, detail = "irreversible", ("wipe",), f"overwrites the disk {path}"
         elif how == "replace" and exists and scope in ("home", "system"):
             reversibility, detail = "irreversible", f"replaces {survey.places.short(path)}"
-        if how == "directory" and exists and scope != "gate":
+        if how == "directory" and survey.disk.is_seen(path) and scope != "gate":
             call.emit("read", "file.list", scope, target=path, at=value)
             continue
         alters_secret = exists and how not in ("create", "directory") and _is_others_secret(call, path)
@@ -178,7 +177,8 @@ def note_created(call: Call, path: str, *, directory: bool) -> None:
 
 def unresolved(call: Call, value: Value, kind: Literal["write", "delete"], operation: str, verb: str) -> None:
     scope: Scope = "unknown"
-    if any(part in ("sayso.toml", ".sayso") for part in value.text.replace(HOLE, "/").split("/")):
+    spelled = f"{value.text}/{value.pattern or ''}"
+    if any(part in ("sayso.toml", ".sayso") for part in spelled.replace(HOLE, "/").split("/")):
         scope = "gate"
     what = "a path" if value.text == HOLE else f"{value.shown}, a path"
     call.emit(
@@ -210,7 +210,7 @@ def _is_sure_to_be_made(call: Call, folder: str) -> bool:
     if base in memory.made:
         return disk.is_directory(folder)
     is_gone = any(within(base, gone) for gone in memory.removed if gone != folder)
-    return stat.S_ISDIR(disk.mode(base)) and os.access(base, os.W_OK | os.X_OK) and not is_gone
+    return stat.S_ISDIR(disk.mode(base)) and disk.probe.ask(CAN_FILL, base) and not is_gone
 
 
 def _is_outside_search(call: Call, value: Value, operation: str, verb: str) -> bool:
@@ -228,15 +228,15 @@ def _may_lose_content(call: Call, path: str) -> bool:
     survey = call.survey
     if survey.memory.recall_around("precious", path) is not None and not survey.disk.is_directory(path):
         return not has_seen(call, path)
-    return (
-        stat.S_ISREG(survey.disk.mode(path)) and survey.places.scope(path) == "workspace" and not has_seen(call, path)
-    )
+    mode = survey.disk.mode(path)
+    may_be_file = stat.S_ISREG(mode) or (survey.probe.blind and not stat.S_ISDIR(mode))
+    return may_be_file and survey.places.scope(path) == "workspace" and not has_seen(call, path)
 
 
 def has_seen(call: Call, path: str) -> bool:
     """Whether the session has read or written what the file now holds."""
     stamp = call.survey.memory.recall("seen", path)
-    return stamp is not None and stamp in ("", stamp_of(path))
+    return stamp is not None and stamp in ("", call.survey.probe.ask(STAMP, path))
 
 
 def _is_others_secret(call: Call, path: str) -> bool:

@@ -97,7 +97,7 @@ def changed_manifests(call: Call, *families: str) -> list[str]:
     written = [path for path in call.survey.memory.subjects("written") if family_of(path) in families]
     if not written or HOLE in call.cwd:
         return written
-    root = git_root(call.cwd) or call.cwd
+    root = git_root(call.survey.probe, call.cwd) or call.cwd
     return [
         path
         for path in written

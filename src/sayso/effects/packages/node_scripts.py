@@ -96,7 +96,8 @@ def _run(call: Call, path: str, name: str, arguments: Sequence[Value], *, strict
             call.unknown(f"the script {name[:80]} runs itself", "shell.recursion")
         return
     versions = survey.disk.versions(path)
-    if manifests.is_changed(call, path) and not all(version.known for version in versions):
+    is_unvouched = survey.probe.blind or manifests.is_changed(call, path)
+    if is_unvouched and not all(version.known for version in versions):
         with survey.inside(None, lenient=False):
             call.unread_code(
                 next(each for each in versions if not each.known), f"a script of {survey.places.short(path)}"

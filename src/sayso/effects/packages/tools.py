@@ -70,6 +70,8 @@ def has_node_tool(call: Call, name: str) -> bool:
 
 
 def is_installed(call: Call, relative: str) -> bool:
+    if call.survey.probe.blind:
+        return False
     paths = [f"{folder}/{relative}" for folder in manifests.folders_around(call)]
     return any(call.survey.disk.mode(path) and not manifests.is_changed(call, path) for path in paths)
 

@@ -37,7 +37,7 @@ def locate(call: Call, folders: list[str], name: str) -> list[str]:
         found = []
         for count in range(1, len(parts) + 1):
             stem = "/".join([folder, *parts[:count]])
-            if path := next(filter(disk.exists, (f"{stem}/__init__.py", f"{stem}.py")), None):
+            if path := next(filter(disk.is_seen, (f"{stem}/__init__.py", f"{stem}.py")), None):
                 found.append(disk.resolve(path, "/") or path)
             elif disk.is_directory(stem):
                 found.append(stem)

@@ -14,7 +14,15 @@ from sayso.effects.values import AUTHORED, DOWNLOADED, HOLE, SPLITS, UNSEEN, Val
 
 def read(call: Call, source: Source, arguments: Sequence[Value]) -> Value:
     if source.path is None:
-        call.emit("execute", "code.run", call.here(), "recoverable", detail="runs inline Python")
+        # A caller that names no folder starts in its workspace, and the code itself is read to its end.
+        is_unplaced = call.survey.probe.blind and HOLE in call.cwd and call.survey.places.workspace is None
+        call.emit(
+            "execute",
+            "code.run",
+            "workspace" if is_unplaced else call.here(),
+            "recoverable",
+            detail="runs inline Python",
+        )
     before = len(call.survey.effects)
     _run(call, source, arguments, "__main__", is_library=False)
     secrets = [effect.target for effect in call.survey.effects[before:] if effect.sensitivity == "high"]

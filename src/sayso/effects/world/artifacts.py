@@ -1,7 +1,10 @@
 """Recognises build output by name, without walking it."""
 
-import os
 import re
+import stat
+
+from sayso.effects.world.probe import Probe
+from sayso.effects.world.questions import IS_COMPILED, IS_THERE, MODE
 
 # Only tools make these, so the name is enough.
 CACHE_FOLDERS = frozenset(
@@ -27,7 +30,6 @@ _OUTPUT_FILE = re.compile(
     r"|lcov\.info|junit\.xml"
 )
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", ".buildinfo")
-_EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 def is_cache_name(name: str) -> bool:
@@ -39,25 +41,15 @@ def in_cache(relative: str) -> bool:
     return any(map(is_cache_name, relative.split("/")))
 
 
-def is_output(path: str, *, ignored: bool) -> bool:
+def is_output(probe: Probe, path: str, *, ignored: bool) -> bool:
     """Whether an untracked file or folder is something that a build would make again."""
     name = path.rpartition("/")[2]
     if is_cache_name(name):
         return True
-    if os.path.isdir(path) and not os.path.islink(path):
+    if stat.S_ISDIR(probe.ask(MODE, path)):
         if not (name in OUTPUT_FOLDERS or name.startswith(("build-", ".venv", "venv", "env"))):
             return False
-        if os.access(path + "/.git", os.F_OK):
+        if probe.ask(IS_THERE, path + "/.git"):
             return False
-        return (ignored and name in OUTPUT_FOLDERS) or any(os.access(f"{path}/{mark}", os.F_OK) for mark in _MARKERS)
-    return ignored and (_OUTPUT_FILE.fullmatch(name) is not None or _is_compiled(path))
-
-
-def _is_compiled(path: str) -> bool:
-    try:
-        if not os.path.isfile(path):
-            return False
-        with open(path, "rb") as file:
-            return file.read(4) in _EXECUTABLE_MAGIC
-    except OSError:
-        return False
+        return (ignored and name in OUTPUT_FOLDERS) or any(probe.ask(IS_THERE, f"{path}/{mark}") for mark in _MARKERS)
+    return ignored and (_OUTPUT_FILE.fullmatch(name) is not None or probe.ask(IS_COMPILED, path))

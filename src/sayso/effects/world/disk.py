@@ -4,16 +4,19 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
-from functools import lru_cache
-from time import monotonic, time
+from functools import lru_cache, partial
+from time import monotonic
 
 from sayso.effects.memory import Memory
-from sayso.effects.settling import stamp_of
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
+from sayso.effects.world import contents
 from sayso.effects.world.budget import Budget, LookupFailed
 from sayso.effects.world.places import within
+from sayso.effects.world.probe import LOCAL_PROBE, Probe, Words
+from sayso.effects.world.questions import IS_FOLDER, LINK, MODE, NAMES, UNLISTED
+from sayso.effects.world.secrets import is_secret_file
 from sayso.model import limits
 
 _MAGIC = re.compile(r"[*?]|\[.+\]")
@@ -21,34 +24,11 @@ _ESCAPED = re.compile(r"\[([*?\[])\]")
 _CHARACTER_CLASS = re.compile(r"\[[^\]]*\[[:=.].*?[:=.]\][^\]]*\]")
 _MOST_LINKS = 40
 _MOST_FOLDERS = 256
-_MOST_NAMES = 1000
-# A change within the same tick of the file system's clock would not show.
-_SETTLED_SECONDS = 2
+_UNREAD = Value(HOLE, None, UNSEEN)
 # Where these lead depends on which process asks, and the gate is not the one that will.
 _PER_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/task/\d+)?|/dev/fd|/dev/std(in|out|err)")
 
 _real_folders: dict[str, tuple[tuple[int, ...], str]] = {}
-_listings: dict[str, tuple[tuple[int, int, int], tuple[str, ...]]] = {}
-
-
-def listed(folder: str) -> tuple[str, ...] | None:
-    """The names on disk, if they can be read. They are reused while the folder's change time shows no change."""
-    try:
-        status = os.stat(folder)
-        stamp = (status.st_dev, status.st_ino, status.st_ctime_ns)
-        known = _listings.get(folder)
-        if known and known[0] == stamp:
-            return known[1]
-        is_settled = time() - status.st_ctime > _SETTLED_SECONDS
-        names = tuple(os.listdir(folder))
-    except (OSError, ValueError):
-        return None
-    # The kernel's own folders change without a new change time.
-    if is_settled and len(names) <= _MOST_NAMES and not folder.startswith(("/proc", "/sys", "/dev")):
-        if len(_listings) >= _MOST_FOLDERS:
-            _listings.clear()
-        _listings[folder] = stamp, names
-    return names
 
 
 def has_magic(pattern: str) -> bool:
@@ -75,13 +55,17 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 class Disk:
     """One action's view. Nothing in it outlives that action."""
 
-    __slots__ = ("_modes", "_reads", "at_risk", "budget", "memory")
+    __slots__ = ("_modes", "_reads", "at_risk", "budget", "memory", "probe", "secret_files", "secret_paths")
 
-    def __init__(self, memory: Memory, budget: Budget) -> None:
+    def __init__(self, memory: Memory, budget: Budget, probe: Probe = LOCAL_PROBE) -> None:
         self.memory = memory
         self.budget = budget
+        self.probe = probe
+        # The policy's patterns for secrets, and the gate's own, once they are known.
+        self.secret_files: tuple[str, ...] = ()
+        self.secret_paths: frozenset[str] = frozenset()
         self._modes: dict[str, int] = {}
-        self._reads: dict[str, bytes] = {}
+        self._reads: dict[str, str] = {}
         # The files in no commit that the action would destroy.
         self.at_risk: set[str] = set()
 
@@ -89,11 +73,7 @@ class Disk:
         """The `st_mode` of what is really on disk at a real path, or 0."""
         mode = self._modes.get(path)
         if mode is None:
-            try:
-                mode = os.lstat(path).st_mode
-            except (OSError, ValueError):
-                mode = 0
-            self._modes[path] = mode
+            mode = self._modes[path] = self.probe.ask(MODE, path)
         return mode
 
     def source_of(self, path: str) -> str:
@@ -106,6 +86,22 @@ class Disk:
     def exists(self, path: str) -> bool:
         memory = self.memory
         return bool(self.mode(self.source_of(path))) or path in memory.contents or self._is_new_directory(path)
+
+    def is_seen(self, path: str) -> bool:
+        """`exists`, where it is not enough that nothing rules it out."""
+        if self.probe.blind:
+            return path in self.memory.contents or self.is_directory(path)
+        return self.exists(path)
+
+    def is_secret(self, path: str) -> bool:
+        return (
+            is_secret_file(path, self.secret_files)
+            or path in self.secret_paths
+            or self.memory.recall_around("secret", path) is not None
+        )
+
+    def may_be_directory(self, path: str) -> bool:
+        return self.is_directory(path) or (self.probe.blind and not stat.S_ISREG(self.mode(path)))
 
     def is_directory(self, path: str) -> bool:
         return stat.S_ISDIR(self.mode(self.source_of(path))) or self._is_new_directory(path)
@@ -159,6 +155,8 @@ class Disk:
 
     def real_folder(self, path: str) -> str | None:
         """`resolve` for a working directory, which is reused for a moment while it leads to the same folder."""
+        if self.probe is not LOCAL_PROBE:
+            return self.resolve(path, "/")
         try:
             status = os.stat(path)
         except (OSError, ValueError):
@@ -185,13 +183,10 @@ class Disk:
             return self.memory.links[source]
         if not stat.S_ISLNK(self.mode(source)):
             return None
-        try:
-            return os.readlink(source)
-        except OSError:
-            return HOLE
+        return self.probe.ask(LINK, source)
 
     def names_in(self, folder: str) -> list[str]:
-        names = [*(listed(self.source_of(folder)) or ())]
+        names = [*(self.probe.ask(NAMES, self.source_of(folder)) or ())]
         memory = self.memory
         pending = [*memory.contents, *memory.links, *memory.copies, *memory.subjects("created")]
         if not pending:
@@ -216,9 +211,12 @@ class Disk:
                     folder = self.resolve(prefix or ".", cwd)
                     if folder is None:
                         raise LookupFailed("the folder to expand it in is not known")
+                    names = self.names_in(folder)
+                    if UNLISTED in names:
+                        raise LookupFailed("the folder to expand it in cannot be listed")
                     found += [
                         prefix + name + tail
-                        for name in filter(_matcher(part), self.names_in(folder))
+                        for name in filter(_matcher(part), names)
                         if hidden or name[0] != "." or part[0] == "."
                     ]
                 if len(found) > limits.EXPANDED_WORDS:
@@ -247,13 +245,8 @@ class Disk:
         while pending:
             folder, depth = pending.pop()
             self.budget.remaining()
-            try:
-                with os.scandir(folder or "/") as listing:
-                    entries = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in listing]
-            except (OSError, ValueError):
-                continue
-            for name, is_directory in entries:
-                path = f"{folder}/{name}"
+            for entry in self.probe.work_out("entries", folder, partial(_entries, folder)) or ():
+                path, is_directory = f"{folder}/{entry.rstrip('/')}", entry.endswith("/")
                 yield path, is_directory, depth
                 if is_directory and not (skips and skips(path)):
                     pending.append((path, depth + 1))
@@ -268,7 +261,7 @@ class Disk:
                 if real is None:
                     raise LookupFailed("where the search starts is not known")
                 entries = [(real, self.is_directory(real), 0)]
-                if entries[0][1]:
+                if self.may_be_directory(real):
                     entries += self.walk(real, skips)
                     pending = {*self.memory.inside("precious", real), *self.memory.copies} - {real}
                     below = [path for path in pending if within(path, real)]
@@ -279,7 +272,8 @@ class Disk:
                         raise LookupFailed("the folders that it searches are still to be moved")
                 for path, is_directory, depth in entries:
                     self.budget.remaining()
-                    if selection.follows_links and depth and stat.S_ISLNK(self.mode(path)) and os.path.isdir(path):
+                    is_link = selection.follows_links and depth and stat.S_ISLNK(self.mode(path))
+                    if is_link and self.probe.ask(IS_FOLDER, path):
                         raise LookupFailed("the search follows a link to another folder")
                     spelled = root.rstrip("/") + path[len(real.rstrip("/")) :] if depth else root
                     if admits is None or admits(spelled, is_directory, depth):
@@ -288,35 +282,67 @@ class Disk:
 
     def versions(self, path: str) -> list[Value]:
         """Everything that a file may hold when it is read. Empty if there will be no such file."""
-        versions = []
-        for version in self.memory.contents.get(path, (None,)):
-            if version is None:
-                source = self.source_of(path)
-                versions += self.versions(source) if source != path and source in self.memory.contents else []
-                version = self.read(source)
-            if version is not None:
-                versions.append(version)
-        return versions
+        versions = (self.read(each) if isinstance(each, str) else each for each in self._holders(path))
+        return [version for version in versions if version is not None]
+
+    def findings(self, path: str, question: str, find: Callable[[Value], Iterable[str]]) -> list[str]:
+        """What `find` makes of each of a file's versions. Only that leaves the machine, so the file may be a secret."""
+        found: list[str] = []
+        for holder in self._holders(path):
+            if not isinstance(holder, str):
+                found += find(holder)
+            elif self.mode(holder):
+                look = partial(contents.findings, holder, self.is_secret(holder), find)
+                answer = self._look_through(holder, question, look, None)
+                found += find(_UNREAD) if answer is None else answer
+        return found
 
     def digest_of_reads(self) -> str:
         """Covers every script, recipe and manifest that was looked through."""
         digest = hashlib.sha256()
-        for path, raw in sorted(self._reads.items()):
-            digest.update(hashlib.sha256(os.fsencode(path)).digest() + hashlib.sha256(raw).digest())
+        for path, mark in sorted(self._reads.items()):
+            digest.update(hashlib.sha256(path.encode(errors="surrogatepass")).digest() + mark.encode(errors="replace"))
         return "sha256:" + digest.hexdigest()
 
     def read(self, path: str) -> Value | None:
         """What is on disk now. A file that is binary, huge or not a plain file holds unknown text."""
-        mode = self.mode(path)
-        if not mode:
+        if not self.mode(path):
             return None
-        if stat.S_ISREG(mode):
-            try:
-                with open(path, "rb") as file:
-                    raw = file.read(limits.COMMAND_BYTES + 1)
-            except OSError:
-                raw = b"\0"
-            self._reads[path] = raw if len(raw) <= limits.COMMAND_BYTES else str(stamp_of(path)).encode()
-            if len(raw) <= limits.COMMAND_BYTES and b"\0" not in raw:
-                return Value(raw.decode(errors="replace"))
-        return Value(HOLE, None, UNSEEN)
+        is_secret = self.is_secret(path)
+        veil = contents.withheld if is_secret else contents.redacted
+        answer = self._look_through(path, "content", partial(contents.read, path, is_secret), veil)
+        return Value(answer[0]) if answer else _UNREAD
+
+    def _look_through(
+        self, path: str, question: str, look: Callable[[], Words], veil: Callable[[Words], Words] | None
+    ) -> Words:
+        """What follows the file's mark in the answer, or None if the file cannot be read."""
+        try:
+            answer = self.probe.work_out(question, path, look, veil) if stat.S_ISREG(self.mode(path)) else None
+        except LookupFailed:
+            return None
+        if not answer:
+            return None
+        self._reads[path] = answer[0]
+        return answer[1:]
+
+    def _holders(self, path: str) -> list[Value | str]:
+        """Each version of a file: its pending content, or the real path that has it now."""
+        holders: list[Value | str] = []
+        for version in self.memory.contents.get(path, (None,)):
+            if version is None:
+                source = self.source_of(path)
+                holders += self._holders(source) if source != path and source in self.memory.contents else []
+                holders.append(source)
+            else:
+                holders.append(version)
+        return holders
+
+
+def _entries(folder: str) -> Words:
+    """The names in a folder, with a slash after those of folders."""
+    try:
+        with os.scandir(folder or "/") as listing:
+            return tuple([entry.name + "/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in listing])
+    except (OSError, ValueError):
+        return None

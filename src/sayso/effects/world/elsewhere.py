@@ -1,6 +1,6 @@
 """The file system of a container or another machine, about which the local one says nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
 from sayso.effects.world.budget import LookupFailed
@@ -19,6 +19,9 @@ class RemoteDisk(Disk):
 
     def read(self, path: str) -> Value | None:
         return Value(HOLE, None, UNSEEN)
+
+    def findings(self, path: str, question: str, find: Callable[[Value], Iterable[str]]) -> list[str]:
+        return [found for version in self.versions(path) for found in find(version)]
 
     def names_in(self, folder: str) -> list[str]:
         return []

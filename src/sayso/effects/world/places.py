@@ -2,15 +2,15 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 
+from sayso.effects.world.probe import LOCAL_PROBE, Probe
+from sayso.effects.world.questions import FIRST_LINE, HOME_OF, INSTALLED, IS_THERE, NAMES, REAL, SOME_HOME
 from sayso.model.effect import Scope
 from sayso.model.locations import PROJECT_POLICY
 
-_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
-_SYSTEM_FOLDER = re.compile(
+TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+SYSTEM_FOLDER = re.compile(
     r"(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|libx32|media|mnt|nix|opt|proc|root|run|sbin|snap|srv|sys|usr"
     r"|var|Applications|Library|System|Users|Volumes|usr/(bin|sbin|lib|lib64|libexec|local|share|include)"
     r"|var/(lib|db)|System/Library"
@@ -19,18 +19,8 @@ _SYSTEM_FOLDER = re.compile(
 _DISK = re.compile(
     r"/dev/(([shv]|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|md/|dm-\d|loop\d|nbd\d|mapper/|block/|root$|k?mem$)"
 )
-_PACKAGE = str(Path(__file__).resolve().parents[2])
-_LIBRARIES = tuple(os.path.realpath(path) for path in sys.path if path.endswith(("site-packages", "dist-packages")))
-# What Sayso's interpreter loads before it decides anything. Any `.pth` file among its libraries counts too.
-_STARTUP = (
-    os.path.join(os.path.realpath(os.path.dirname(sys.executable)), os.path.basename(sys.executable)),
-    os.path.join(os.path.realpath(sys.prefix), "pyvenv.cfg"),
-    *(
-        f"{folder}/{name}"
-        for folder in _LIBRARIES
-        for name in ("sitecustomize.py", "sitecustomize", "usercustomize.py", "usercustomize", "msgspec")
-    ),
-)
+# In Sayso's home: the key that a hook shows to its server.
+_SERVER_KEY = "server.json"
 
 
 def within(path: str, folder: str) -> bool:
@@ -42,34 +32,42 @@ def is_disk(path: str) -> bool:
     return _DISK.match(path) is not None
 
 
-def git_root(folder: str) -> str | None:
+def git_root(probe: Probe, folder: str) -> str | None:
     while folder:
-        if os.access(folder + "/.git", os.F_OK):
+        if probe.ask(IS_THERE, folder + "/.git"):
             return folder
         folder = folder.rpartition("/")[0]
     return None
 
 
 class Machine:
-    """The fixed places of the machine that the agent runs on."""
+    """The fixed places of the machine that the agent runs on. `gate_paths` are Sayso's home and its store's files."""
 
-    def __init__(self, environment: Mapping[str, str], gate_paths: tuple[str, ...]) -> None:
+    def __init__(self, environment: Mapping[str, str], gate_paths: tuple[str, ...], probe: Probe = LOCAL_PROBE) -> None:
         self.environment = environment
+        self.probe = probe
         self._last_workspace: str | None = None
-        self.home = os.path.realpath(environment.get("HOME") or os.path.expanduser("~"))
-        named = os.path.realpath(environment.get("TMPDIR") or "/tmp")
+        self.spelled_home = environment.get("HOME") or probe.ask(HOME_OF, "") or SOME_HOME
+        self.home = self.real(self.spelled_home)
+        named = self.real(environment.get("TMPDIR") or "/tmp")
         # A TMPDIR that holds the home or the system would make everything disposable.
-        self.tmpdir = named if not self.is_vital(named) else os.path.realpath("/tmp")
-        self.temp_folders = tuple({self.tmpdir, *map(os.path.realpath, _TEMP_FOLDERS)})
-        self.gate_paths = tuple({spelling for path in gate_paths for spelling in (path, os.path.realpath(path))})
+        self.tmpdir = named if not self.is_vital(named) else self.real("/tmp")
+        self.temp_folders = tuple(dict.fromkeys([self.tmpdir, *map(self.real, TEMP_FOLDERS)]))
+        self.gate_home = gate_paths[0]
+        self.gate_paths = tuple(dict.fromkeys([*gate_paths, *map(self.real, gate_paths)]))
+        secrets = [f"{self.gate_home}/{_SERVER_KEY}", *gate_paths[1:]]
+        self.gate_secrets = frozenset([*secrets, *map(self.real, secrets)])
+
+    def real(self, path: str) -> str:
+        return self.probe.ask(REAL, path)
 
     def is_vital(self, path: str) -> bool:
         """Whether losing this folder is losing the root, a system directory or the home directory."""
-        return within(self.home, path) or _SYSTEM_FOLDER.fullmatch(path) is not None
+        return within(self.home, path) or SYSTEM_FOLDER.fullmatch(path) is not None
 
     def workspace_at(self, folder: str) -> str | None:
         """The workspace of a session that begins in `folder`, a real path."""
-        root = git_root(folder)
+        root = git_root(self.probe, folder)
         if root is not None and root == self._last_workspace:
             return root
         for candidate in (root, folder):
@@ -86,10 +84,13 @@ class Places:
         self.machine = machine
         self.home = machine.home
         self.workspace = workspace
-        self.gate_paths = [*machine.gate_paths, *policy_files, *map(os.path.realpath, policy_files)]
-        # A checkout of Sayso itself is ordinary work.
-        if "site-packages" in _PACKAGE or not (workspace and within(_PACKAGE, workspace)):
-            self.gate_paths += [_PACKAGE, *_STARTUP]
+        self.gate_paths = [*machine.gate_paths, *policy_files, *map(machine.real, policy_files)]
+        self._libraries: tuple[str, ...] = ()
+        for package in machine.probe.ask(INSTALLED, "package"):
+            # A checkout of Sayso itself is ordinary work.
+            if "site-packages" in package or not (workspace and within(package, workspace)):
+                self.gate_paths += [package, *machine.probe.ask(INSTALLED, "startup")]
+                self._libraries = machine.probe.ask(INSTALLED, "libraries")
         places: list[tuple[str, Scope]] = [(folder, "temp") for folder in machine.temp_folders]
         places.append((self.home, "home"))
         if workspace:
@@ -105,7 +106,7 @@ class Places:
         # Lowered, since macOS would find the gate's files under any case.
         if path.lower().startswith(self._gate_prefixes):
             return "gate"
-        if path.endswith(".pth/") and os.path.dirname(path[:-1]) in _LIBRARIES and _PACKAGE in self.gate_paths:
+        if path.endswith(".pth/") and os.path.dirname(path[:-1]) in self._libraries:
             return "gate"
         found: Scope = "system"
         for prefix, scope in self._prefixes:
@@ -120,19 +121,20 @@ class Places:
         """The other checkouts of the workspace's repository."""
         if self.workspace is None:
             return []
-        common = self.workspace + "/.git"
-        if os.access(common + "/HEAD", os.F_OK) and not os.access(common + "/worktrees", os.F_OK):
+        common, ask = self.workspace + "/.git", self.machine.probe.ask
+        if ask(IS_THERE, common + "/HEAD") and not ask(IS_THERE, common + "/worktrees"):
             return []
         pointers = []
-        if os.path.isfile(common):
-            own = os.path.join(self.workspace, _first_line(common).removeprefix("gitdir: "))
+        if pointer := ask(FIRST_LINE, common):
+            own = os.path.join(self.workspace, pointer.removeprefix("gitdir: "))
             common, linked, _ = os.path.normpath(own).rpartition("/worktrees/")
             if not linked:
                 return []
             pointers.append(common)
-        for listed in Path(common).glob("worktrees/*/gitdir"):
-            pointers.append(os.path.join(listed.parent, _first_line(str(listed))))
-        trees = [os.path.realpath(os.path.dirname(path)) for path in pointers if path.endswith("/.git")]
+        for name in ask(NAMES, common + "/worktrees") or ():
+            folder = f"{common}/worktrees/{name}"
+            pointers.append(os.path.join(folder, ask(FIRST_LINE, folder + "/gitdir")))
+        trees = [self.machine.real(os.path.dirname(path)) for path in pointers if path.endswith("/.git")]
         return [tree for tree in trees if not self.machine.is_vital(tree)]
 
     def short(self, path: str) -> str:
@@ -140,10 +142,3 @@ class Places:
         if self.workspace and path.startswith(self.workspace + "/"):
             return path[len(self.workspace) + 1 :]
         return "~" + path[len(self.home) :] if self.home != "/" and within(path, self.home) else path
-
-
-def _first_line(path: str) -> str:
-    try:
-        return Path(path).read_text().partition("\n")[0] if os.path.isfile(path) else ""
-    except (OSError, ValueError):
-        return ""

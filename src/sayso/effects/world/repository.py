@@ -1,14 +1,19 @@
 """Asks git about a repository, with everything that could run the project's code switched off."""
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
 from msgspec import Struct
 
 from sayso.effects.world.budget import Budget, LookupFailed
+from sayso.effects.world.probe import Probe, Words
+from sayso.effects.world.questions import MODE
+from sayso.effects.world.secrets import is_secret_file
+from sayso.model.redact import redact
 
 _HARMLESS_SETTINGS = {
     "core.fsmonitor": "false",
@@ -18,6 +23,10 @@ _HARMLESS_SETTINGS = {
     "status.submoduleSummary": "false",
 }
 _FILTER_SETTINGS = {"clean": "", "smudge": "", "process": "", "required": "false"}
+_ROUTE = re.compile(
+    r"push\.default|remote\.(pushdefault|[^@]+\.(url|pushurl|push|mirror))|branch\..+\.(remote|pushremote|merge)"
+)
+_LOGIN = re.compile(r"(?<=://)[^/]*@|\?.*")
 _MOST_PATHSPECS = 500
 _KEEPERS = {"refs/heads/": "--branches", "refs/tags/": "--tags", "refs/remotes/": "--remotes"}
 
@@ -48,29 +57,56 @@ def _git() -> str | None:
     return shutil.which("git", path=os.pathsep.join(search))
 
 
+def _withheld(answer: Words) -> Words:
+    return answer and ("",)
+
+
+def _redacted(answer: Words) -> Words:
+    return answer and (redact(answer[0]),)
+
+
 class Repository:
     """One action's view of the repository at `root`."""
 
-    def __init__(self, root: str, home: str, budget: Budget) -> None:
+    def __init__(self, root: str, home: str, budget: Budget, probe: Probe) -> None:
+        self._probe = probe
         self.root = root
         self._home = home
         self._budget = budget
         self._answers: dict[tuple[str, ...], str | None] = {}
 
-    def ask(self, *arguments: str) -> str | None:
+    def ask(self, *arguments: str, veil: Callable[[Words], Words] | None = None) -> str | None:
         """The output of a git command that only reads, or None if it fails. Raises LookupFailed when out of time.
 
         Text from the action must come after `--` or `--end-of-options`.
         """
         if arguments not in self._answers:
-            filters = {key.rpartition(".")[0] for key in self.settings if key.startswith("filter.")}
-            off = {f"{name}.{key}": value for name in filters for key, value in _FILTER_SETTINGS.items()}
-            self._answers[arguments] = self._run(arguments, _HARMLESS_SETTINGS | off)
+            subject = "\0".join((self.root, *arguments))
+            answer = self._probe.work_out("git", subject, lambda: self._output(arguments), veil)
+            self._answers[arguments] = answer[0] if answer else None
         return self._answers[arguments]
 
     @cached_property
     def settings(self) -> dict[str, list[str]]:
-        """Git's configuration, with every value of each key."""
+        """Where git fetches and pushes, with every value of each key. Addresses have no login or query."""
+        settings: dict[str, list[str]] = {}
+        for entry in self._probe.work_out("git settings", self.root, self._routes) or ():
+            key, _, value = entry.partition("\n")
+            settings.setdefault(key, []).append(value)
+        return settings
+
+    def _routes(self) -> Words:
+        routes = [(key, values) for key, values in self._configuration.items() if _ROUTE.fullmatch(key)]
+        return tuple(f"{key}\n{_LOGIN.sub('', value)}" for key, values in routes for value in values)
+
+    def _output(self, arguments: tuple[str, ...]) -> Words:
+        filters = {key.rpartition(".")[0] for key in self._configuration if key.startswith("filter.")}
+        off = {f"{name}.{key}": value for name in filters for key, value in _FILTER_SETTINGS.items()}
+        output = self._run(arguments, _HARMLESS_SETTINGS | off)
+        return None if output is None else (output,)
+
+    @cached_property
+    def _configuration(self) -> dict[str, list[str]]:
         listed = self._run(("config", "--list", "-z"), {})
         if listed is None:
             raise LookupFailed("git could not read the repository's settings")
@@ -94,7 +130,7 @@ class Repository:
             path = f"{self.root}/{entry[2:]}"
             status.tracked.add(path)
             # Git does not look at a file that it was told to assume unchanged, or to skip.
-            if entry[0] not in "HM" and os.path.lexists(path):
+            if entry[0] not in "HM" and self._probe.ask(MODE, path):
                 status.hidden.add(path)
                 status.changed.add(path)
                 status.unstaged.add(path)
@@ -129,7 +165,8 @@ class Repository:
     def content_of(self, revision: str, path: str) -> str | None:
         """A file as it is stored in a revision, or in the index if that is empty."""
         blob = self.object_of(f"{revision or ':0'}:{path[len(self.root) + 1 :]}")
-        return self.ask("cat-file", "blob", blob) if blob else None
+        veil = _withheld if is_secret_file(path) else _redacted
+        return self.ask("cat-file", "blob", blob, veil=veil) if blob else None
 
     def differences(self, commit: str, paths: Iterable[str], since: str = "HEAD") -> set[str]:
         """The files at or under `paths` that differ between two commits, which come from `object_of`."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from sayso.effects.world.artifacts import CACHE_FOLDERS
 from sayso.effects.world.budget import Budget
+from sayso.effects.world.probe import Probe
 from sayso.model import limits
 
 # Source files and templates are about secrets, and hold none.
@@ -36,7 +37,7 @@ _SECRET_PLACE = re.compile(
     r"|\.config/(containers/auth\.json|github-copilot/(hosts|apps)\.json)|\.m2/settings(-security)?\.xml"
     r"|\.gradle/gradle\.properties|\.(codex|hermes|composer|config/composer|local/share/opencode)/auth\.json"
     r"|\.(cache/)?huggingface/token|\.fly/config\.yml|default/cookies|etc/g?shadow-?|etc/master\.passwd"
-    r"|sayso\.db(-wal)?)$|^/proc/[^/]+(/task/[^/]+)?/(environ|mem)$"
+    r"|sayso\.db(-wal)?|\.sayso/server\.json)$|^/proc/[^/]+(/task/[^/]+)?/(environ|mem)$"
 )
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|PAT|CREDENTIALS?|CREDS|APIKEY|JWT|DSN|AUTH|COOKIE)(_|$)"
@@ -92,8 +93,15 @@ def names_a_secret_file(variable: str) -> bool:
     )
 
 
-def secrets_under(root: str, patterns: tuple[str, ...], budget: Budget) -> tuple[list[str], list[str]]:
+def secrets_under(probe: Probe, root: str, patterns: tuple[str, ...], budget: Budget) -> tuple[list[str], list[str]]:
     """The secret files and the symbolic links in a tree, leaving out caches and installed dependencies."""
+    found = probe.work_out("secrets and links", root, lambda: _secrets_and_links(root, patterns, budget)) or ("",)
+    divide = found.index("")
+    return list(found[:divide]), list(found[divide + 1 :])
+
+
+def _secrets_and_links(root: str, patterns: tuple[str, ...], budget: Budget) -> tuple[str, ...]:
+    """An empty word stands between the two."""
     secrets: list[str] = []
     links: list[str] = []
     pending = [root.rstrip("/")]
@@ -104,7 +112,7 @@ def secrets_under(root: str, patterns: tuple[str, ...], budget: Budget) -> tuple
             pending += folders
             secrets += files
             links += linked
-    return secrets, links
+    return (*secrets, "", *links)
 
 
 def _listing(folder: str, patterns: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:

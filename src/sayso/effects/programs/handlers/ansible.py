@@ -15,5 +15,6 @@ def locate(call: Call) -> None:
             continue
         mode = call.survey.disk.mode(path)
         is_new_script = any(text and text.text.startswith("#!") for text in call.survey.memory.contents.get(path, ()))
-        if is_new_script or (stat.S_ISREG(mode) and mode & stat.S_IXUSR):
+        may_be_script = call.survey.probe.blind and not path.endswith((".ini", ".yml", ".yaml"))
+        if is_new_script or may_be_script or (stat.S_ISREG(mode) and mode & stat.S_IXUSR):
             scripts.run_file(call, inventory, None, [Value("--list")])

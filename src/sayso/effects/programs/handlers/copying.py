@@ -1,12 +1,12 @@
 """cp, mv, ln and install: which operand is the destination, and what becomes of a file that is there."""
 
 import os
-import sys
 
 from sayso.effects.call import Call
 from sayso.effects.files import moving, writing
 from sayso.effects.programs.handlers.changing import check_special_bits
 from sayso.effects.values import EMPTY, HOLE, SPLITS, Value, joined
+from sayso.effects.world.questions import IS_PLATFORM
 
 _BACKUP_FLAGS = ("-b", "--backup", "-S", "--suffix")
 _KEEPS_A_BACKUP = ("", "--backup", "numbered", "t", "existing", "nil", "simple", "never")
@@ -24,7 +24,7 @@ def cp(call: Call) -> None:
             target = joined([destination, source], "/")
             moving.copy(call, [source], target, into=False, clobbers=_clobbers(call))
     else:
-        if sys.platform == "darwin":
+        if call.survey.probe.ask(IS_PLATFORM, "darwin"):
             # There, `folder/` means what is in the folder.
             sources = [each.saying(each.text + ".") if each.text.endswith("/") else each for each in sources]
         moving.copy(call, sources, destination, into=into, clobbers=_clobbers(call))

@@ -52,10 +52,7 @@ def locate(call: Call) -> None:
             call.unknown("uses a kubeconfig that is new or not known, and which may run any command", at=setting)
         elif path:
             call.labels += (Value(path.rpartition("/")[2]),) if named is None else ()
-            for version in survey.disk.versions(path):
-                # A switch may fail, so the context before it counts too.
-                current = [] if named else _CURRENT_CONTEXT.findall(version.text)
-                call.labels += tuple(map(Value, _names_in(call, version.text, chosen + current)))
+            call.labels += tuple(map(Value, _contexts_in(call, path, chosen, by_default=named is None)))
 
 
 def get(call: Call) -> None:
@@ -136,6 +133,16 @@ def set_context(call: Call) -> None:
 def _is_unvouched(call: Call, path: str) -> bool:
     memory = call.survey.memory
     return memory.recall("written", path) is not None or memory.recall_around("foreign", path) is not None
+
+
+def _contexts_in(call: Call, path: str, chosen: list[str], *, by_default: bool) -> list[str]:
+    def find(version: Value) -> list[str]:
+        # A switch may fail, so the context before it counts too.
+        current = _CURRENT_CONTEXT.findall(version.text) if by_default else []
+        return _names_in(call, version.text, chosen + current)
+
+    question = f"contexts {[chosen, by_default, call.has('-n', '--namespace')]!a}"
+    return call.survey.disk.findings(path, question, find)
 
 
 def _names_in(call: Call, config: str, names: list[str]) -> list[str]:

@@ -42,7 +42,9 @@ def yq(call: Call) -> None:
     ]
     if files and not programs:
         path = call.path(files[0])
-        if path is None or not call.survey.disk.exists(path) or call.survey.disk.is_directory(path):
+        if call.survey.probe.blind and call.survey.is_secret(files[0].text):
+            programs.append(files[0])
+        elif path is None or not call.survey.disk.is_seen(path) or call.survey.disk.is_directory(path):
             programs.append(files.pop(0))
         elif files[0].text.endswith(".yq"):
             programs += _contents(call, files.pop(0))

@@ -1,6 +1,7 @@
 """rsync: a copy that may also delete, at either end."""
 
 import os
+import stat
 from fnmatch import fnmatchcase
 
 from sayso.effects import network
@@ -10,6 +11,7 @@ from sayso.effects.files.targets import paths_of
 from sayso.effects.programs.handlers.ssh import check_remote_path, copy_between_machines, split_remote
 from sayso.effects.values import HOLE, Value, joined
 from sayso.effects.world.budget import LookupFailed
+from sayso.effects.world.questions import MODE, NAMES, UNLISTED
 
 _DELETING = ("--del", "--delete", "--delete-before", "--delete-during", "--delete-delay", "--delete-after")
 
@@ -98,7 +100,7 @@ def _delete_extras(call: Call, source: Value, landing: Value) -> None:
     for folder in folders or ():
         scope = survey.places.scope(folder)
         if scope not in ("workspace", "temp") or survey.places.machine.is_vital(folder):
-            tags = ("wipe",) if survey.places.machine.is_vital(folder) and _mostly_goes(origin, folder) else ()
+            tags = ("wipe",) if survey.places.machine.is_vital(folder) and _mostly_goes(call, origin, folder) else ()
             detail = f"deletes whatever the source lacks from {survey.places.short(folder)}"
             call.emit("delete", "file.delete", scope, "irreversible", target=folder, detail=detail, tags=tags)
             continue
@@ -114,26 +116,27 @@ def _delete_extras(call: Call, source: Value, landing: Value) -> None:
 
 def _extras(call: Call, origin: str | None, folder: str) -> list[str]:
     call.survey.disk.budget.remaining()
-    kept, extras = _names(origin), []
-    for name in sorted(_names(folder)):
+    probe, present = call.survey.probe, _names(call, folder)
+    if UNLISTED in present:
+        raise LookupFailed("the folder cannot be listed")
+    kept, extras = _names(call, origin), []
+    for name in sorted(present):
         path = f"{folder}/{name}"
         if name not in kept:
             extras.append(path)
-        elif os.path.isdir(path) and not os.path.islink(path):
-            extras += _extras(call, None if os.path.islink(f"{origin}/{name}") else f"{origin}/{name}", path)
+        elif stat.S_ISDIR(probe.ask(MODE, path)):
+            twin = f"{origin}/{name}"
+            extras += _extras(call, None if stat.S_ISLNK(probe.ask(MODE, twin)) else twin, path)
     return extras
 
 
-def _mostly_goes(origin: str | None, folder: str) -> bool:
-    present = _names(folder)
-    return len(present & _names(origin)) * 2 <= len(present)
+def _mostly_goes(call: Call, origin: str | None, folder: str) -> bool:
+    present = _names(call, folder)
+    return len(present & _names(call, origin) - {UNLISTED}) * 2 <= len(present)
 
 
-def _names(folder: str | None) -> set[str]:
-    try:
-        return set(os.listdir(folder)) if folder else set()
-    except OSError:
-        return set()
+def _names(call: Call, folder: str | None) -> set[str]:
+    return set(call.survey.probe.ask(NAMES, folder) or ()) if folder else set()
 
 
 def _delete_remotely(call: Call, host: Value, path: Value, what: str) -> None:

@@ -1,5 +1,6 @@
 """What `grep` and its kin share: which files a search opens, and whether it would show a line of one."""
 
+import hashlib
 import stat
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -34,6 +35,11 @@ class Search(Struct):
     recursive: bool
     follows_links: bool
     opens: Opens
+
+    @property
+    def prints(self) -> reading.Prints:
+        asked = ascii([[pattern.text for pattern in self.patterns], list(self.dialects), self.fold])
+        return reading.Prints("matches " + hashlib.sha256(asked.encode()).hexdigest()[:32], self.matches)
 
     def matches(self, content: str) -> bool:
         return not self.patterns or any(
@@ -84,10 +90,10 @@ def run_search(call: Call, search: Search) -> None:
 
 def _show_lines(call: Call, search: Search, file: Value) -> None:
     if file.found:
-        reading.search(call, file, prints=search.matches)
+        reading.search(call, file, prints=search.prints)
     elif search.recursive:
         opens = partial(_opens, call, search, file)
-        reading.search(call, file, opens=opens, prints=search.matches, follows_links=search.follows_links)
+        reading.search(call, file, opens=opens, prints=search.prints, follows_links=search.follows_links)
     else:
         reading.read(call, file, whole=False)
 
@@ -135,10 +141,19 @@ def _may_hold_match(call: Call, search: Search, spelled: str) -> bool:
     if not stat.S_ISREG(disk.mode(path)):
         return not stat.S_ISDIR(disk.mode(path))
     try:
-        with disk.budget.lookup(), open(path, "rb") as file:
+        with disk.budget.lookup():
             disk.budget.remaining()
+            question = "file " + search.prints.question
+            return disk.probe.work_out(question, path, lambda: () if _file_matches(search, path) else None) is not None
+    except LookupFailed:
+        return True
+
+
+def _file_matches(search: Search, path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
             raw = file.read(limits.COMMAND_BYTES + 1)
-    except (OSError, LookupFailed):
+    except OSError:
         return True
     # Some programs decode a file that starts with a byte order mark.
     if len(raw) > limits.COMMAND_BYTES or raw.startswith((b"\xff\xfe", b"\xfe\xff")):

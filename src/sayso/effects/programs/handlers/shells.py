@@ -8,6 +8,7 @@ from sayso.effects.bash.state import started_with
 from sayso.effects.call import Call
 from sayso.effects.files import reading, writing
 from sayso.effects.values import HOLE, SPLITS, UNKNOWN, Value, joined
+from sayso.effects.world.questions import IS_PLATFORM
 
 _HARMLESS_LONG_FLAGS = ("--login", "--norc", "--noprofile", "--posix", "--verbose", "--noediting", "--no-rcs")
 _HARMLESS_LETTERS = frozenset("celnsuvxEfi")
@@ -63,7 +64,7 @@ def mktemp(call: Call) -> None:
     if not call.has("-u", "--dry-run"):
         writing.write(call, made, how)
     sure = parent is not None and survey.disk.is_directory(parent) and len(call.operands) < 2
-    sure = sure and ("XXX" in template.text or (call.has("-t") and os.uname().sysname == "Darwin"))
+    sure = sure and ("XXX" in template.text or (call.has("-t") and survey.probe.ask(IS_PLATFORM, "darwin")))
     call.output = Value(name + "\n") if sure else UNKNOWN
     if not sure and path:
         survey.memory.made.discard(path)

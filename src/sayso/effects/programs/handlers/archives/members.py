@@ -1,14 +1,17 @@
 """Lists an archive on disk, with bounded effort."""
 
+import json
 import lzma
 import stat
 import tarfile
 import zipfile
 import zlib
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import astuple
 
 from sayso.effects.world.budget import Budget, LookupFailed
+from sayso.effects.world.probe import Probe
 
 # One step through a compressed archive cannot be interrupted, so its size has to bound the time.
 _MOST_BYTES = 30_000_000
@@ -33,8 +36,17 @@ class _BoundedHeader(tarfile.TarInfo):
         return header
 
 
-def list_members(path: str, form: str, budget: Budget) -> list[Member]:
+def list_members(probe: Probe, path: str, form: str, budget: Budget) -> list[Member]:
     """`form` is `tar`, `zip`, or one that cannot be listed."""
+
+    def look() -> tuple[str, ...]:
+        return tuple(json.dumps(astuple(member)) for member in _list(path, form, budget))
+
+    listed = probe.work_out(f"members of {form}", path, look) or ()
+    return [Member(*convert(json.loads(member), tuple[str, bool, str | None])) for member in listed]
+
+
+def _list(path: str, form: str, budget: Budget) -> list[Member]:
     try:
         with budget.lookup():
             if form == "tar":

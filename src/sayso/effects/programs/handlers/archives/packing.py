@@ -97,7 +97,7 @@ def _members(call: Call, archive: Value, form: str) -> list[Member]:
         return []
     if not stat.S_ISREG(survey.disk.mode(path)):
         raise LookupFailed("the archive is no plain file")
-    return list_members(path, form, survey.disk.budget)
+    return list_members(survey.probe, path, form, survey.disk.budget)
 
 
 def _holds_nothing(call: Call, folder: str) -> bool:

@@ -58,7 +58,7 @@ def clone(call: Call) -> None:
     writing.unpack(call, folder, Value("").marked(DOWNLOADED) if is_foreign else Value(""))
     if path := call.path(folder):
         state.note(call, "init", root=path)
-        if is_foreign and not call.survey.disk.names_in(path):
+        if is_foreign and (call.survey.probe.blind or not call.survey.disk.names_in(path)):
             call.survey.memory.note("foreign", path, DOWNLOADED)
 
 

@@ -1,5 +1,6 @@
 """Pushing. Only a plain push of a known branch to a named remote is `git.push`; every other kind has its own name."""
 
+import re
 from fnmatch import fnmatchcase
 
 from sayso.effects import network
@@ -18,6 +19,8 @@ _SWEEPS = {
     "--tags": ("tags", "pushes every tag to {}"),
     "--follow-tags": ("tags", "pushes tags to {}"),
 }
+# Where the repository cannot be seen, such a name is taken for a tag.
+_VERSION = re.compile(r"^v?\d+$|\d\.\d")
 _DESTRUCTIVE = ("force", "delete", "mirror")
 
 
@@ -39,7 +42,8 @@ def push(call: Call) -> None:
             _push_one(call, where, refspec)
     except LookupFailed as failure:
         _emit(call, "force" if _is_forced(call) else "unresolved", where, f"pushes what could not be told: {failure}")
-    state.emit_change(call)
+    if not (call.survey.probe.blind and HOLE in call.cwd):
+        state.emit_change(call)
 
 
 def _is_named(call: Call, remote: Value) -> bool:
@@ -110,11 +114,15 @@ def _destinations(call: Call, remote: str, source: str) -> list[str]:
 def _is_tag(call: Call, name: str) -> bool:
     if name == "tag" or any(step.name == name or HOLE in step.name for step in state.steps(call, "tag")):
         return True
+    if call.survey.probe.blind:
+        return _VERSION.search(name) is not None
     return state.repository_of(call).object_of("refs/tags/" + name) is not None
 
 
 def _trust(call: Call) -> Trust:
     """The remotes of a repository that lies elsewhere, or that was just cloned, are not the workspace's."""
+    if call.survey.probe.blind:
+        return "untrusted" if call.survey.memory.recall_around("foreign", call.cwd) else "trusted"
     root = state.root_of(call)
     is_ours = root and state.scope_of(call) == "workspace" and not call.survey.memory.recall_around("foreign", root)
     return "trusted" if is_ours else "untrusted"

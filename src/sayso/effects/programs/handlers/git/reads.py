@@ -95,9 +95,13 @@ def grep(call: Call) -> None:
     words = [pattern.text.lower() for pattern in patterns]
     simple = call.flags.keys() <= {"--no-index", "--untracked", "-n", "-i", "-e", "-w", "-I", "-F"}
     simple = simple and all(re.fullmatch(r"[\w -]+", word) for word in words)
+    prints = reading.Prints(
+        f"holds {words!a}" if simple else "holds anything",
+        lambda text: not simple or any(word in text.lower() for word in words),
+    )
     for path in paths or [Value(".", call.span)]:
         root = path.saying(".") if re.search(r"^:|[*?\[]", path.text) else path
-        reading.search(call, root, prints=lambda text: not simple or any(word in text.lower() for word in words))
+        reading.search(call, root, prints=prints)
 
 
 def list_files(call: Call) -> None:

@@ -87,11 +87,14 @@ def check_stored_credentials(call: Call, wanted: str | None) -> None:
         files.append(
             state.git_folder(call, root).partition("/.git/worktrees/")[0].removesuffix("/.git") + "/.git/config"
         )
+
+    def find(content: Value) -> list[str]:
+        holds = _STORED_IN_URL.search(content.text) or (wanted is None and _STORED_IN_KEY.search(content.text))
+        return ["stored"] if holds else []
+
+    question = "stores a credential" if wanted is None else "stores a login"
     for path in files:
-        content = survey.disk.read(survey.disk.resolve(path, "/") or path)
-        if content and (
-            _STORED_IN_URL.search(content.text) or (wanted is None and _STORED_IN_KEY.search(content.text))
-        ):
+        if survey.disk.findings(survey.disk.resolve(path, "/") or path, question, find):
             _expose(call, path, f"prints a credential stored in {survey.places.short(path)}")
 
 

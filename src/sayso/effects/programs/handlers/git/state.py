@@ -21,7 +21,7 @@ def root_of(call: Call) -> str | None:
     if HOLE in call.cwd:
         return None
     roots = [step.root for step in call.survey.memory.steps if step.kind == "init" and within(call.cwd, step.root)]
-    return max(filter(None, [git_root(call.cwd), *roots]), key=len, default=None)
+    return max(filter(None, [git_root(call.survey.probe, call.cwd), *roots]), key=len, default=None)
 
 
 def scope_of(call: Call) -> Scope:

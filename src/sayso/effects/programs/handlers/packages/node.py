@@ -75,7 +75,7 @@ def run_anything(call: Call) -> None:
     is_script = any(first.text in node_scripts.names_in(call, path) for path in paths)
     if call.name == "bun" and not is_script and ("." in first.text or "/" in first.text):
         call.output = scripts.run_file(call, first, "shell" if first.text.endswith(".sh") else "javascript", rest)
-    elif is_script or first.text in _USUAL_SCRIPTS or not first.known:
+    elif is_script or first.text in _USUAL_SCRIPTS or not first.known or call.survey.probe.blind:
         node_scripts.run_named(call, paths, first, rest)
     else:
         _run_tool(call, call.operands, provided=True)
