@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         SaysoError,
         Stale,
         ToolFailed,
+        Unreachable,
     )
     from sayso.model.request import Outcome, Request
 
@@ -35,6 +36,7 @@ __all__ = [
     "SaysoError",
     "Stale",
     "ToolFailed",
+    "Unreachable",
 ]
 
 # Imported on first use, so that the hook pays only for what it needs.

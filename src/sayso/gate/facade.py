@@ -17,6 +17,7 @@ from sayso.model.request import DEFAULT_LIFETIME, Outcome, Request
 
 if TYPE_CHECKING:
     from sayso.gate.library import Library
+    from sayso.gate.remote.office import RemoteOffice
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -37,7 +38,24 @@ class Gate:
     def __init__(
         self, policy: StrPath | None = None, store: StrPath | None = None, *, expires_in: Seconds = DEFAULT_LIFETIME
     ) -> None:
-        self._core = GateCore(policy, store)
+        self._set_up(GateCore(policy, store), expires_in)
+
+    @classmethod
+    def connect(cls, url: str, key: str, *, expires_in: Seconds = DEFAULT_LIFETIME, allow_http: bool = False) -> Self:
+        """A gate whose policy, requests and ledger are a server's. Tools still run here.
+
+        An agent's `key` asks and runs, and a person's answers. Plain http is for loopback only, unless `allow_http`.
+        Nothing is sent until the gate is used, and a call that gets no sound answer raises `Unreachable`.
+        """
+        from sayso.gate.remote.address import Address
+        from sayso.gate.remote.office import RemoteOffice
+
+        gate = cls.__new__(cls)
+        gate._set_up(RemoteOffice(Address(url, key, allow_http)), expires_in)
+        return gate
+
+    def _set_up(self, core: "GateCore | RemoteOffice", expires_in: Seconds) -> None:
+        self._core = core
         self._lifetime = _seconds("expires_in", expires_in)
         self._declarations: dict[str, Declaration | None] = {}
 
@@ -48,7 +66,7 @@ class Gate:
         self.close()
 
     def close(self) -> None:
-        """Release the store, as soon as no call is waiting or running. Using the gate again reopens it."""
+        """Release the store or server, as soon as no call is waiting or running. Using the gate again reopens it."""
         (self._library if "_library" in vars(self) else self._core).close()
 
     def check(self, action: Action) -> Decision:
@@ -126,11 +144,11 @@ class Gate:
 
     def get(self, request_id: str) -> Request:
         """A request as it now stands."""
-        return self._library.desk().get(request_id).request
+        return self._library.office.get(request_id)
 
     def queue(self) -> list[Request]:
         """What needs a person, oldest first: the `pending` requests, and those whose outcome is `unknown`."""
-        return [record.request for record in self._library.desk().waiting()]
+        return self._library.office.queue()
 
     def wait(self, request_id: str, timeout: Seconds = None) -> Request:
         """The request once it is no longer pending, or as it stands after `timeout` seconds."""
@@ -142,7 +160,7 @@ class Gate:
 
     def approve(self, request_id: str, *, digest: str) -> Request:
         """Approve the request that had this `digest` when the person saw it. Raises `Stale` if it has changed."""
-        return self._library.desk().approve(request_id, digest).request
+        return self._library.office.approve(request_id, digest)
 
     def edit(self, request_id: str, args: Mapping[str, Any]) -> Request:
         """Replace the whole payload. It is validated and decided afresh, and is then pending again, or denied."""
@@ -150,11 +168,11 @@ class Gate:
 
     def reject(self, request_id: str, reason: str | None = None) -> Request:
         """Refuse it, at any time before it starts. The agent is given the `reason`."""
-        return self._library.reject(request_id, reason)
+        return self._library.office.reject(request_id, reason)
 
     def cancel(self, request_id: str) -> Request:
         """Withdraw it, at any time before it starts."""
-        return self._library.cancel(request_id)
+        return self._library.office.cancel(request_id)
 
     def resolve(self, request_id: str, *, ran: bool, result: Any = None) -> Request:
         """Settle an unknown outcome. If it `ran`, retries get `result`; if not, it may be executed once more."""
@@ -189,9 +207,11 @@ class Gate:
     @cached_property
     def _library(self) -> "Library":
         from sayso.gate.library import Library  # A program that only checks need not load any of it.
+        from sayso.gate.local_office import LocalOffice
 
+        office = LocalOffice(self._core) if isinstance(self._core, GateCore) else self._core
         # Two threads may get here at once, and must end up with the same one.
-        library: Library = vars(self).setdefault("_library", Library(self._core, self._lifetime))
+        library: Library = vars(self).setdefault("_library", Library(office, self._lifetime))
         return library
 
 

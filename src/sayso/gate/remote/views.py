@@ -1,0 +1,76 @@
+"""Translates between the library's types and errors, and the wire's."""
+
+import re
+import secrets
+from typing import Any
+
+from msgspec.structs import replace
+
+from sayso.consent.payloads import checked
+from sayso.consent.records import Contract
+from sayso.gate.wire import Fault, Line, RequestView
+from sayso.model import errors
+from sayso.model.action import Action
+from sayso.model.request import Request
+
+_MADE_UP_KEY = re.compile(r"sayso-once-[0-9a-f]{32}")
+_ERRORS = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, errors.SaysoError) and "code" in vars(kind)
+}
+
+
+def made_up_key() -> str:
+    """Makes it safe to repeat a submission that has no key. No caller is shown it."""
+    return f"sayso-once-{secrets.token_hex(16)}"
+
+
+def path_of(request_id: str, step: str = "") -> str:
+    if not (isinstance(request_id, str) and re.fullmatch(r"[\w-]{1,64}", request_id, re.ASCII)):
+        raise errors.UnknownRequest(f"there is no request {request_id!r}")
+    return f"/v1/requests/{request_id}/{step}".removesuffix("/")
+
+
+def fields_of(action: Action) -> dict[str, Any]:
+    """Those of a `Line`."""
+    what = {"command": action.args["command"]} if action.form == "shell" else {"tool": action.name, "args": action.args}
+    return what | {"cwd": action.cwd, "session": action.session or None, "workspace": action.workspace}
+
+
+def line_of(action: Action | None) -> Line | None:
+    return None if action is None else Line(**fields_of(checked(action, Contract())))
+
+
+def derived_fields(bare: Action, completed: Action, contract: Contract) -> dict[str, Any]:
+    """What a tool worked out. The server refuses any field that the contract does not name."""
+    return {
+        name: value
+        for name, value in completed.args.items()
+        if name in contract.derived or name not in bare.args or bare.args[name] != value
+    }
+
+
+def request_of(view: RequestView) -> Request:
+    if view.state == "denied" and view.decision.verdict != "deny":
+        raise errors.Unreachable(f"the server contradicts itself about request {view.id}, so nothing was allowed")
+    request = Request(**{name: getattr(view, name) for name in Request.__struct_fields__})
+    return replace(request, key=None) if _MADE_UP_KEY.fullmatch(view.key or "") else request
+
+
+def error_of(fault: Fault, status: int) -> errors.SaysoError | None:
+    """The error that the server raised, or None if the fault does not stand for one."""
+    kind = _ERRORS.get(fault.code)
+    if kind is None:
+        # A newer server may know more codes.
+        kind = {400: errors.InvalidInput, 401: errors.Unauthenticated, 403: errors.Forbidden}.get(status)
+    if kind is None or not issubclass(kind, errors.RequestError):
+        return None if kind is None else kind(fault.message)
+    if fault.request is None:
+        return None
+    request = request_of(fault.request)
+    if kind is errors.Drift:
+        return errors.Drift(fault.message, request, fault.fields)
+    if kind is errors.AlreadyStarted:
+        return errors.AlreadyStarted(fault.message, request, fault.notice)
+    return kind(fault.message, request)
