@@ -98,3 +98,15 @@ def test_the_command_and_the_installed_client_behave_alike(sayso_home, project):
         slow, fast = subprocess.run(command, input=stdin, capture_output=True), hooks.call(stdin, *options)
         assert (slow.returncode, slow.stdout, slow.stderr) == (fast.returncode, fast.stdout, fast.stderr)
     assert hooks.verdict_of(slow) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("demand", "words"),
+    [('approvers = ["ada"]', "from ada"), ("approvals = 2", "2 approvals"), ("passkey = true", "with a passkey")],
+)
+def test_an_ask_that_the_dialog_cannot_meet_is_denied(sayso_home, project, demand, words):
+    hooks.write_policy(sayso_home, f"{hooks.POLICY}{demand}\n")
+    verdict, reason = hooks.answer_of(hooks.call(hooks.payload(project, f"touch {hooks.ASKED_NAME}")))
+    assert verdict == "deny"
+    assert words in reason
+    assert "--hold" in reason

@@ -7,11 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from sayso.adapters.hook.request import Request
-from sayso.gate.core import GateCore
-from sayso.gate.explain import brief
-from sayso.gate.holding import Caller, HostCall, Refused, Released, decide_or_hold, report_run
+from sayso.gate.explain import brief, demands
+from sayso.gate.holding import Caller, HostCall, Keeper, Refused, Released
 from sayso.model.action import Action
-from sayso.model.decision import Decision, Verdict
+from sayso.model.decision import Decision, Verdict, needs_of
 from sayso.model.errors import InvalidInput
 
 HOST = "claude-code"
@@ -21,6 +20,10 @@ _DIALOG_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
 _AFTER_DENIAL = (
     "Do not retry it or reach the same result another way. Carry on with the work that does not need it, "
     "and tell the user what you wanted to do and why: only they can do it themselves or change the policy."
+)
+_HOW = (
+    "Do not retry it or reach the same result another way. Tell the user that it can be approved only in Sayso's "
+    f"console (`sayso serve`), once the hook holds calls for that: `sayso install {HOST} --hold`, or `--server URL`."
 )
 
 
@@ -34,21 +37,17 @@ class _Call(msgspec.Struct, frozen=True):
     permission_mode: str | None = None
 
 
-def answer(request: Request, gate: GateCore, caller: Caller) -> bytes:
+def answer(request: Request, keeper: Keeper, caller: Caller) -> bytes:
     """What the hook prints. Printing nothing leaves the call to the host's own permission checks."""
     call = _read(request.payload)
     action = Action.tool(
         call.tool_name, call.tool_input, cwd=call.cwd, session=call.session_id, workspace=request.project or None
     )
-    host_call = HostCall(action, HOST, call.tool_use_id, request.environment)
+    host_call = HostCall(action, HOST, call.tool_use_id or None, request.environment)
     if call.hook_event_name != "PreToolUse":
-        report_run(gate, host_call, succeeded=call.hook_event_name == "PostToolUse")
+        keeper.report_run(host_call, succeeded=call.hook_event_name == "PostToolUse")
         return b""
-    if request.hold is None:
-        decision = gate.record(action, host=HOST, call=call.tool_use_id, environment=request.environment).decision
-        output = _output(decision, call, request.guard_only)
-    else:
-        output = _output(decide_or_hold(gate, host_call, request.hold, caller), call, request.guard_only)
+    output = _output(keeper.decide(host_call, request.hold, caller), call, request.guard_only)
     if not output:
         return b""
     return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse"} | output}).encode() + b"\n"
@@ -65,6 +64,9 @@ def _output(result: Decision | Released | Refused, call: _Call, guard_only: bool
             return allow | {"updatedInput": edited, "additionalContext": notice}
         case Decision(verdict="allow"):
             return _allow(call, guard_only, "Sayso's policy allows this.")
+        case Decision(verdict="ask") if needs_of(result):
+            # Anyone at the keyboard can answer the host's dialog, alone and with no passkey.
+            return _permission("deny", f"Sayso needs more than this dialog: {brief(result)} {demands(result)}\n{_HOW}")
         case Decision(verdict="ask"):
             return _permission("ask", f"Sayso needs a person's approval: {brief(result)}")
         case Decision():

@@ -31,6 +31,7 @@ def seconds_to_hold(hold: bool, wait: int | None) -> int | None:
 @click.option("--guard-only", is_flag=True, help="Never answer allow, so that the host's own prompts all remain.")
 @hold_option
 @wait_option
+@click.option("--server", is_flag=True, help="Use the server that `sayso install --server` saved. Implies --hold.")
 @click.option(
     "--deadline",
     type=click.FloatRange(0, min_open=True),
@@ -39,7 +40,7 @@ def seconds_to_hold(hold: bool, wait: int | None) -> int | None:
     metavar="SECONDS",
     help="Block the call if there is no answer by then. Keep it below the host's timeout.",
 )
-def hook(host: str, guard_only: bool, hold: bool, wait: int | None, deadline: float) -> None:
+def hook(host: str, guard_only: bool, hold: bool, wait: int | None, server: bool, deadline: float) -> None:
     """Read a host's payload on stdin, record the decision and print the host's answer.
 
     Any failure blocks the call, with exit status 2. `sayso install` sets up a faster way to run the same code.
@@ -48,5 +49,5 @@ def hook(host: str, guard_only: bool, hold: bool, wait: int | None, deadline: fl
     Example:
       sayso hook claude-code < payload.json
     """
-    client = client_arguments(host, guard_only=guard_only, hold=seconds_to_hold(hold, wait))
+    client = client_arguments(host, guard_only=guard_only, hold=seconds_to_hold(hold or server, wait), remote=server)
     os.execv(client[0], [*client, "--deadline", str(deadline)])

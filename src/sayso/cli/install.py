@@ -1,10 +1,15 @@
 """`sayso install` and `sayso uninstall`: put the gate in front of an agent host, and take it away."""
 
+import os
+import sys
+from pathlib import Path
+
 import click
 
-from sayso.adapters.install import claude_code
+from sayso.adapters.install import claude_code, server_file
 from sayso.adapters.install.hook_table import add_entries, remove_entries
 from sayso.cli.hook import hold_option, seconds_to_hold, wait_option
+from sayso.gate.remote.address import Address
 from sayso.model.text import visible
 
 _host = click.argument("host", type=click.Choice(["claude-code"]), expose_value=False)
@@ -19,26 +24,45 @@ _project = click.option(
 @click.option("--guard-only", is_flag=True, help="Only ask and deny: never skip one of the host's own prompts.")
 @hold_option
 @wait_option
-def install(project: bool, guard_only: bool, hold: bool, wait: int | None) -> None:
+@click.option("--server", metavar="URL", help="Have this server decide, and hold each ask in its queue.")
+@click.option("--allow-http", is_flag=True, help="Send the key unencrypted to a server that is not on this machine.")
+def install(
+    project: bool, guard_only: bool, hold: bool, wait: int | None, server: str | None, allow_http: bool
+) -> None:
     """Add Sayso's hook to a host's settings, leaving the rest of the file as it is.
+
+    With --server, the agent's key is taken from SAYSO_KEY, or else from stdin or a hidden prompt.
 
     \b
     Examples:
       sayso install claude-code
       sayso install claude-code --hold --wait 600
+      sayso install claude-code --server https://sayso.example < agent.key
     """
-    seconds = seconds_to_hold(hold, wait)
+    if allow_http and server is None:
+        raise click.UsageError("--allow-http is about a server; add --server URL")
+    seconds = seconds_to_hold(hold or server is not None, wait)
+    address = None if server is None else Address(server.rstrip("/"), _read_key(), allow_http)
+    agent = None if address is None else _agent_at(address)
     path = claude_code.settings_path(project=project)
-    if add_entries(path, claude_code.entries(guard_only=guard_only, hold=seconds)):
+    if add_entries(path, claude_code.entries(guard_only=guard_only, hold=seconds, remote=address is not None)):
         click.echo(visible(f"Installed the hook in {path}. Restart Claude Code to be sure that it is loaded."))
     else:
         click.echo(visible(f"The hook is already installed in {path}."))
+    if address is None:
+        _forget_server(path)
+    else:
+        others = server_file.remember(address, path)
+        click.echo(visible(f"{address.url} decides each call, as agent {agent}. The key is in {server_file.path()}."))
+        if others:
+            click.echo(visible(f"The hooks in {', '.join(others)} use the same server and key."))
     if guard_only:
         click.echo("Sayso asks or denies where its policy says so. Claude Code's own prompts all remain.")
     else:
         click.echo("Calls that the policy allows run without Claude Code's prompt; --guard-only keeps those prompts.")
     if seconds:
-        click.echo(f"A call that needs a person waits in `sayso queue` for {seconds:,} seconds, and is then denied.")
+        queue = "`sayso queue`" if address is None else "the server's queue"
+        click.echo(f"A call that needs a person waits in {queue} for {seconds:,} seconds, and is then denied.")
     if project:
         click.echo("The file names paths on this machine, so keep it out of version control.")
     for obstacle in claude_code.obstacles():
@@ -49,7 +73,7 @@ def install(project: bool, guard_only: bool, hold: bool, wait: int | None) -> No
 @_host
 @_project
 def uninstall(project: bool) -> None:
-    """Remove Sayso's hook from a host's settings. The policy and the ledger stay.
+    """Remove Sayso's hook from a host's settings, and its key to a server. The policy and the ledger stay.
 
     \b
     Example:
@@ -61,3 +85,24 @@ def uninstall(project: bool) -> None:
     else:
         other = "without --project" if project else "with --project in a project's folder"
         click.echo(visible(f"There is no Sayso hook in {path}. If it is installed elsewhere, run this {other}."))
+    _forget_server(path)
+
+
+def _read_key() -> str:
+    """Never an argument, which other users and the shell's history would see."""
+    if key := os.environ.get("SAYSO_KEY"):
+        return key.strip()
+    if sys.stdin.isatty():
+        return str(click.prompt("The agent's key", hide_input=True, err=True)).strip()
+    return sys.stdin.buffer.readline().decode("utf-8-sig", "replace").strip()
+
+
+def _agent_at(address: Address) -> str:
+    from sayso.gate.remote.whoami import agent_at  # A local install has no use for HTTP.
+
+    return agent_at(address)
+
+
+def _forget_server(settings: Path) -> None:
+    if server_file.forget(settings):
+        click.echo(visible(f"Removed {server_file.path()}, with its key. The key stays valid until it is revoked."))

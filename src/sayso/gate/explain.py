@@ -1,6 +1,6 @@
 """A decision in words."""
 
-from sayso.model.decision import STRICTNESS, Decision, Ruling
+from sayso.model.decision import STRICTNESS, Decision, Ruling, needs_of
 from sayso.model.effect import Effect
 from sayso.model.redact import redact
 from sayso.model.text import visible
@@ -21,6 +21,13 @@ def objections(decision: Decision) -> list[tuple[Effect, Ruling]]:
     """The effects that were not allowed, gravest first."""
     pairs = [pair for pair in zip(decision.effects, decision.rulings, strict=True) if pair[1].verdict != "allow"]
     return sorted(pairs, key=lambda pair: (-STRICTNESS[pair[1].verdict], -pair[1].score))
+
+
+def demands(decision: Decision) -> str:
+    """Whose approval its rules want, such as "The rule payouts needs 2 approvals from different people."."""
+    from sayso.consent.quorum import in_words  # Few calls get here, and a hook loads no consent for the others.
+
+    return visible(" ".join(f"The rule {need.rule} needs {in_words(need)}." for need in needs_of(decision)))
 
 
 def brief(decision: Decision) -> str:

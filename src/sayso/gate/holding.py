@@ -4,21 +4,22 @@ Every call passes through here and few are held, so consent is imported only for
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
+from sayso.gate.assessor import Assessment
 from sayso.gate.core import GateCore
 from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import KeyConflict, RequestError, SaysoError, Stale
 from sayso.model.request import Request
-from sayso.store.database import LOCAL_TENANT, Transaction
+from sayso.store.database import Transaction
 from sayso.store.request_keys import id_for_key
 
 if TYPE_CHECKING:
-    from sayso.consent.records import Record
     from sayso.gate.desk import Desk
 
 _NO_WAY_ROUND = "Do not reach the same result another way. Carry on with the work that does not need it."
@@ -56,75 +57,159 @@ class Refused(Struct, frozen=True):
     reason: str
 
 
-def decide_or_hold(core: GateCore, call: HostCall, seconds: float, caller: Caller) -> Decision | Released | Refused:
-    """The policy's allow or deny, or else what came of asking a person and waiting up to `seconds`."""
-    assessment = core.assess(call.action, call.environment)
+class Keeper(Protocol):
+    """Whatever decides a host's calls: this machine's gate, or a server."""
+
+    def decide(self, call: HostCall, hold: float | None, caller: Caller) -> Decision | Released | Refused:
+        """The policy's verdict. With `hold`, an ask gives what came of waiting up to that long for a person."""
+
+    def report_run(self, call: HostCall, *, succeeded: bool) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Release(Struct, frozen=True):
+    request: Request
+    by_a_person: bool
+    notice: str | None
+
+
+class Hold(Protocol):
+    """A call's request, wherever it is kept."""
+
+    def wait(self, gave_up: Callable[[], bool]) -> Request:
+        """The request once it is no longer pending, or as it stands when the caller has given up."""
+
+    def release(self) -> Release:
+        """Use the permit."""
+
+    def refresh(self) -> None:
+        """Another process may have changed the request, or have made it and died."""
+
+    def withdraw(self, why: str) -> Request:
+        """One that has started or ended stays as it is."""
+
+
+class LocalKeeper:
+    def __init__(self, core: GateCore) -> None:
+        self._core = core
+
+    def decide(self, call: HostCall, hold: float | None, caller: Caller) -> Decision | Released | Refused:
+        core = self._core
+        if hold is None:
+            return core.record(call.action, host=call.host, call=call.id, environment=call.environment).decision
+        decision = record_unless_held(core, core.assess(call.action, call.environment), call, key_of(call))
+        return decision or self._hold(call, hold, caller)
+
+    def report_run(self, call: HostCall, *, succeeded: bool) -> None:
+        report_run(self._core, call, key_of(call), succeeded=succeeded)
+
+    def close(self) -> None:
+        self._core.close()
+
+    def _hold(self, call: HostCall, seconds: float, caller: Caller) -> Decision | Released | Refused:
+        from sayso.consent.records import Terms
+        from sayso.gate.desk import Desk
+
+        desk, holder, policy = Desk(self._core), f"hook:{call.host}", self._core.explicit_policy
+        terms = Terms(holder, call.host, call=call.id, environment=dict(call.environment), policy=policy)
+        with desk.runs.attending(terms, seconds) as terms:
+            try:
+                request_id = desk.docket.submit(call.action, terms, key=key_of(call)).request.id
+            except KeyConflict as conflict:
+                return conflict_with(conflict.request)
+            return await_answer(_LocalHold(desk, request_id, holder), seconds, caller)
+
+
+class _LocalHold:
+    def __init__(self, desk: "Desk", request_id: str, holder: str) -> None:
+        self._desk, self._id, self._holder = desk, request_id, holder
+
+    def wait(self, gave_up: Callable[[], bool]) -> Request:
+        return self._desk.docket.wait(self._id, None, gave_up).request
+
+    def release(self) -> Release:
+        record, notice = self._desk.runs.release(self._id, self._holder)
+        return Release(record.request, record.approver is not None, notice)
+
+    def refresh(self) -> None:
+        self._desk.get(self._id)
+
+    def withdraw(self, why: str) -> Request:
+        return self._desk.runs.withdraw(self._id, why).request
+
+
+def key_of(call: HostCall) -> str | None:
+    return None if call.id is None else json.dumps(["hook", call.host, call.action.session, call.id])
+
+
+def record_unless_held(
+    core: GateCore, assessment: Assessment, call: HostCall, key: str | None, *, by: str | None = None
+) -> Decision | None:
+    """The policy's allow or deny, or None if the call is for a request to answer. `key` is as the store has it."""
     with core.store.write() as tx:
         # A call that was once held is answered by its request, whatever the policy would say by now.
-        if _request_for(tx, call) is None and core.decide_in(tx, assessment)[0].verdict != "ask":
-            return core.record_in(tx, assessment, host=call.host, call=call.id).decision
-    return _hold(core, call, seconds, caller)
+        if _request_for(tx, core, key) is None and core.decide_in(tx, assessment)[0].verdict != "ask":
+            return core.record_in(tx, assessment, host=call.host, call=call.id, by=by).decision
+    return None
 
 
-def report_run(core: GateCore, call: HostCall, *, succeeded: bool) -> None:
+def report_run(core: GateCore, call: HostCall, key: str | None, *, succeeded: bool, remote: bool = False) -> None:
     """The host has run a call. If that was held, this is its request's outcome."""
     with core.store.read() as tx:
-        request_id = _request_for(tx, call)
-    if request_id is None:
+        request_id = _request_for(tx, core, key)
+    if request_id is None and not remote:
         core.record_run(call.action, host=call.host, call=call.id, succeeded=succeeded)
         return
     from sayso.gate.desk import Desk
 
     runs = Desk(core).runs
     with core.store.write() as tx:
-        core.record_run_in(tx, call.action, host=call.host, call=call.id, succeeded=succeeded)
-        runs.finish_in(tx, request_id, error=None if succeeded else f"{call.host} reported that it failed")
+        core.record_run_in(tx, call.action, host=call.host, call=call.id, succeeded=succeeded, remote=remote)
+        if request_id is not None:
+            runs.finish_in(tx, request_id, error=None if succeeded else f"{call.host} reported that it failed")
 
 
-def _hold(core: GateCore, call: HostCall, seconds: float, caller: Caller) -> Decision | Released | Refused:
-    from sayso.consent.records import Terms
-    from sayso.gate.desk import Desk
-
-    desk, holder = Desk(core), f"hook:{call.host}"
-    terms = Terms(holder, call.host, call=call.id, environment=dict(call.environment), policy=core.explicit_policy)
-    with desk.runs.attending(terms, seconds) as terms:
-        try:
-            request_id = desk.docket.submit(call.action, terms, key=_key(call)).request.id
-        except KeyConflict as conflict:
-            return Refused(f"Sayso already has this call as request {conflict.request.id}, with other arguments.")
-        try:
-            caller.keep_waiting(seconds)
-            return _await_answer(desk, request_id, holder, caller)
-        except (SaysoError, OSError):
-            desk.runs.withdraw(request_id, "the gate could not go on holding the call")
-            raise
+def conflict_with(request: Request) -> Refused:
+    return Refused(f"Sayso already has this call as request {request.id}, with other arguments.")
 
 
-def _await_answer(desk: "Desk", request_id: str, holder: str, caller: Caller) -> Decision | Released | Refused:
-    # An earlier hook may have made the request, and died.
-    desk.get(request_id)
+def await_answer(hold: Hold, seconds: float, caller: Caller) -> Decision | Released | Refused:
+    try:
+        caller.keep_waiting(seconds)
+        return _await_answer(hold, caller)
+    except (SaysoError, OSError):
+        # If this fails too, the request is withdrawn once it is found to have no caller.
+        with suppress(SaysoError):
+            hold.withdraw("the gate could not go on holding the call")
+        raise
+
+
+def _await_answer(hold: Hold, caller: Caller) -> Decision | Released | Refused:
     while True:
-        record = desk.docket.wait(request_id, None, caller.has_gone)
+        hold.refresh()
+        request = hold.wait(caller.has_gone)
         if caller.has_gone():
-            return _refusal(desk.runs.withdraw(request_id, "the host stopped waiting for the answer"))
-        if record.request.state not in ("pending", "approved"):
-            return _refusal(record)
+            return _refusal(hold.withdraw("the host stopped waiting for the answer"))
+        if request.state not in ("pending", "approved"):
+            return _refusal(request)
         try:
-            record, notice = desk.runs.release(request_id, holder)
+            release = hold.release()
         except RequestError as error:
             # It was asked again, edited or closed meanwhile, unless the permit itself is at fault.
             if error.request.state == "approved" and not isinstance(error, Stale):
                 raise
             continue
-        if record.approver is None:
-            return record.request.decision
-        return Released(request_id, record.request.action.args if record.request.original else None, notice)
+        request = release.request
+        if not release.by_a_person:
+            return request.decision
+        return Released(request.id, request.action.args if request.original else None, release.notice)
 
 
-def _refusal(record: "Record") -> Decision | Refused:
+def _refusal(request: Request) -> Decision | Refused:
     from sayso.consent.comparing import edit_notice
 
-    refusal, notice = _why_not(record.request), edit_notice(record.request)
+    refusal, notice = _why_not(request), edit_notice(request)
     return Refused(f"{refusal.reason}\n{notice}") if notice and isinstance(refusal, Refused) else refusal
 
 
@@ -147,10 +232,5 @@ def _why_not(request: Request) -> Decision | Refused:
             return Refused(f"An approval is good for one run, and {call} has already been released for it.")
 
 
-def _key(call: HostCall) -> str | None:
-    return None if call.id is None else json.dumps(["hook", call.host, call.action.session, call.id])
-
-
-def _request_for(tx: Transaction, call: HostCall) -> str | None:
-    key = _key(call)
-    return None if key is None else id_for_key(tx, LOCAL_TENANT, key)
+def _request_for(tx: Transaction, core: GateCore, key: str | None) -> str | None:
+    return None if key is None else id_for_key(tx, core.tenant, key)

@@ -75,12 +75,12 @@ def main(arguments: list[str]) -> "NoReturn":
     try:
         for number in _STOP_SIGNALS:
             _signal.signal(number, _interrupt)
-        host, guard_only, seconds, hold = _parse(arguments)
+        host, guard_only, seconds, hold, remote = _parse(arguments)
         wait = _Wait(seconds + (hold or 0))
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
         payload = sys.stdin.buffer.read()
         environment = {name: value for name in FORWARDED_VARIABLES if (value := _variable(name)) is not None}
-        fields = (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload, hold)
+        fields = (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload, hold, remote)
         answer, failure = _ask(fields, wait, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
         if failure is not None:
             raise _Failure(failure)
@@ -128,12 +128,13 @@ def _read(connection: _socket.socket, size: int) -> bytearray:
     return data
 
 
-def _parse(arguments: list[str]) -> tuple[str, bool, float, float | None]:
+def _parse(arguments: list[str]) -> tuple[str, bool, float, float | None, bool]:
     try:
-        host, *words = (word for word in arguments if word != "--guard-only")
+        host, *words = (word for word in arguments if word not in ("--guard-only", "--server"))
         times = dict(zip(words[::2], map(float, words[1::2]), strict=True))
         if times.keys() <= {"--deadline", "--hold"} and all(0 < seconds < 1e9 for seconds in times.values()):
-            return host, "--guard-only" in arguments, times.get("--deadline", DEADLINE_SECONDS), times.get("--hold")
+            deadline = times.get("--deadline", DEADLINE_SECONDS)
+            return host, "--guard-only" in arguments, deadline, times.get("--hold"), "--server" in arguments
     except ValueError:
         pass
     raise _Failure(f"the hook's arguments {arguments} are not understood; run `sayso install` again")

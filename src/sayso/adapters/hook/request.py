@@ -7,6 +7,7 @@ class Request(Struct, frozen=True):
     """The fields in the order that `relay.main` sends them. After `seconds` the hook has stopped waiting.
 
     With `hold`, an ask may be kept for a person that many seconds, and the hook then waits that much longer.
+    A `remote` call is for the server in `server.json` to decide, and never for this machine's policy.
     """
 
     host: str
@@ -16,3 +17,4 @@ class Request(Struct, frozen=True):
     project: str | None
     payload: bytes
     hold: float | None
+    remote: bool = False

@@ -1,13 +1,17 @@
 """Turns a request into the host's answer, or into the cause of a failure."""
 
 import threading
+from typing import TYPE_CHECKING
 
 from sayso.adapters import claude_code
 from sayso.adapters.hook.request import Request
 from sayso.gate.core import GateCore
-from sayso.gate.holding import Caller
+from sayso.gate.holding import Caller, Keeper, LocalKeeper
 from sayso.model.errors import InvalidInput, SaysoError
 from sayso.model.text import visible
+
+if TYPE_CHECKING:
+    from sayso.gate.remote.address import Address
 
 _ADAPTERS = {claude_code.HOST: claude_code.answer}
 
@@ -17,28 +21,43 @@ class Responder:
 
     def __init__(self) -> None:
         self._opening = threading.Lock()
-        self._gate: GateCore | None = None
+        self._local: Keeper | None = None
+        self._remote: tuple[Address, Keeper] | None = None
 
     def respond(self, request: Request, caller: Caller) -> tuple[bytes, str | None]:
         """The bytes for the hook's stdout, and the cause if there is no answer."""
         try:
             if request.host not in _ADAPTERS:
                 raise InvalidInput(f"there is no host called {request.host}; use one of: {', '.join(_ADAPTERS)}")
-            return _ADAPTERS[request.host](request, self._open(), caller), None
+            keeper = self._connect() if request.remote else self._open()
+            return _ADAPTERS[request.host](request, keeper, caller), None
         except SaysoError as error:
             return b"", visible(str(error), keep="\n")
         except Exception as error:
             return b"", _describe_crash(error)
 
     def close(self) -> None:
-        if self._gate is not None:
-            self._gate.close()
+        if self._local is not None:
+            self._local.close()
+        if self._remote is not None:
+            self._remote[1].close()
 
-    def _open(self) -> GateCore:
+    def _open(self) -> Keeper:
         with self._opening:
-            if self._gate is None:
-                self._gate = GateCore()
-            return self._gate
+            if self._local is None:
+                self._local = LocalKeeper(GateCore())
+            return self._local
+
+    def _connect(self) -> Keeper:
+        """The file is read for each call, so that a key that is replaced or removed is used no more."""
+        from sayso.adapters.install import server_file
+        from sayso.gate.remote.keeper import RemoteKeeper
+
+        address = server_file.address()
+        with self._opening:
+            if self._remote is None or self._remote[0] != address:
+                self._remote = address, RemoteKeeper(address)
+            return self._remote[1]
 
 
 def _describe_crash(error: Exception) -> str:

@@ -19,9 +19,9 @@ def settings_path(*, project: bool) -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute() / "settings.json"
 
 
-def entries(*, guard_only: bool, hold: int | None = None) -> dict[str, object]:
+def entries(*, guard_only: bool, hold: int | None = None, remote: bool = False) -> dict[str, object]:
     """Our hook for each event. Without a matcher, it sees every tool. `hold` is how long an ask may wait."""
-    command = shell_command("claude-code", guard_only=guard_only, hold=hold)
+    command = shell_command("claude-code", guard_only=guard_only, hold=hold, remote=remote)
     after = {"type": "command", "command": command, "timeout": 2 * DEADLINE_SECONDS}
     # Versions that do not know `onFailure` run the call after any exit status but 2.
     before = after | {"command": f"{command} || exit 2", "onFailure": "block"}

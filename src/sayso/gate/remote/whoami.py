@@ -1,0 +1,28 @@
+"""Asks a server whom a key stands for."""
+
+from msgspec import Struct
+
+from sayso.gate.remote.address import Address
+from sayso.gate.remote.connection import Connection, Exchange
+from sayso.identity.principals import Role, kind_of
+from sayso.model.errors import InvalidInput
+
+
+class _Holder(Struct, frozen=True):
+    name: str
+    role: Role
+
+
+def agent_at(address: Address) -> str:
+    """The name of the agent whose key it is. Raises if it is a person's."""
+    connection = Connection(address)
+    try:
+        holder = connection.call(Exchange("/v1/me", _Holder))
+    finally:
+        connection.close()
+    if kind_of(holder.role) != "agent":
+        raise InvalidInput(
+            f"that key belongs to a person ({holder.name}), and the agent could read it and approve with it; "
+            "give it one of its own, from `sayso keys create --role agent --name NAME`"
+        )
+    return holder.name
