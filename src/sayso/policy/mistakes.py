@@ -20,7 +20,7 @@ _TABLES: dict[str, type[document.Table]] = {
     "limit": document.Limit,
 }
 _CHOICES: dict[str, Any] = {
-    "extends": document.Preset,
+    "extends": document.Base,
     "verdict": document.Objection,
     "per": document.Period,
     "expect": Verdict,
