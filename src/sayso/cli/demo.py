@@ -51,13 +51,23 @@ _EXPLAINED = "mv data build/old && rm -rf build"
 
 
 @click.command()
-def demo() -> None:
+@click.option("--web", is_flag=True, help="Open the console's playground, with a demo agent filling the queue.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="With --web. The default is any free one.")
+@click.option("--no-browser", is_flag=True, help="With --web, only print the link.")
+def demo(web: bool, port: int | None, no_browser: bool) -> None:
     """Watch the gate judge a scripted agent's calls in a scratch project. None of them runs.
 
     \b
     Example:
-      sayso demo
+      sayso demo --web
     """
+    if web:
+        from sayso.cli.demo_web import serve_demo  # Slow to import, and `sayso --help` loads this module.
+
+        serve_demo(port or 0, open_browser=not no_browser)
+        return
+    if port is not None or no_browser:
+        raise click.UsageError("--port and --no-browser go with --web")
     with tempfile.TemporaryDirectory(prefix="sayso-demo-") as scratch:
         home = Path(scratch).resolve()
         project = _make_project(home)

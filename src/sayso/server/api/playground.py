@@ -1,5 +1,23 @@
-"""Routes."""
+"""Trying a policy on calls that never run."""
 
-from litestar.handlers import HTTPRouteHandler
+import time
 
-ROUTES: list[HTTPRouteHandler] = []
+from litestar import get, post
+
+from sayso.server.playground.scoring import Draft, Scores, score, starting_draft
+from sayso.server.visit import Visit
+
+
+@get("/v1/playground", sync_to_thread=True)
+def get_playground() -> Draft:
+    """The policy and the ten calls that the playground opens with, as a body for scoring."""
+    return starting_draft()
+
+
+@post("/v1/playground/score", status_code=200, sync_to_thread=True)
+def score_draft(visit: Visit, data: Draft) -> Scores:
+    """Decide each call under a draft policy, looking at no disk. Nothing is stored, and nothing live changes."""
+    return score(visit.core.hearsay, data, time.time())
+
+
+ROUTES = [get_playground, score_draft]

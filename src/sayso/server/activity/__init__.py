@@ -1,0 +1,1 @@
+"""Every decision, as the ledger has it."""
