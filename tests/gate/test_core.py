@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Action, Gate, SaysoError
+from sayso.gate.witness import Witness
 from sayso.ledger.search import Filter
 from sayso.model import limits
 
@@ -126,3 +127,8 @@ def test_a_faulty_description_names_its_line(own_world, line):
 def test_the_public_names_load_lazily():
     code = "import sys, sayso; assert 'msgspec' not in sys.modules; from sayso import *; print(Gate)"
     assert "Gate" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def test_a_stores_url_is_not_among_the_paths_that_a_witness_sends(monkeypatch, tmp_path):
+    monkeypatch.setenv("SAYSO_STORE", "postgresql://sayso:hunter2@db.example/sayso")
+    assert "hunter2" not in repr(Witness().observe(Action.shell("ls", cwd=tmp_path), ""))

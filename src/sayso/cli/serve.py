@@ -13,6 +13,7 @@ from sayso.identity.principals import OWNER
 from sayso.model.errors import Conflict
 from sayso.policy.source import PolicySource
 from sayso.server.settings import Settings
+from sayso.store.database import is_url
 
 _DEFAULTS = Settings()
 _FIRST_PERSON = "owner"
@@ -57,7 +58,7 @@ def serve(host: str, port: int, url: str | None, explicit: str | None, rate: int
     with listen(host, port) as listener, closing(GateCore()) as core:
         node = Node(core, Settings(host=host, port=listener.getsockname()[1], url=url, rate=rate))
         # Nodes that share a database must not take turns at publishing their own files.
-        is_shared = "://" in core.location
+        is_shared = is_url(core.location)
         if not is_shared or explicit or publishing.in_force(core) is None:
             policy_file.publish(node, source.text())
         if not is_shared:

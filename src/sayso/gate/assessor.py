@@ -18,6 +18,7 @@ from sayso.model.effect import Effect
 from sayso.model.locations import OBSERVED_VARIABLES
 from sayso.policy.compiled import Policy
 from sayso.policy.source import PolicySource
+from sayso.store.database import is_url
 
 _MOST_KEPT = 256
 
@@ -92,6 +93,8 @@ class Assessor:
 
 
 def gate_paths_of(home: str, store: str) -> tuple[str, ...]:
+    if is_url(store):
+        return (home,)  # It may hold a password, and these paths are sent to a server.
     return (home, *(store + ending for ending in ("", "-wal", "-shm", "-journal", ".running")))
 
 

@@ -1,11 +1,14 @@
 """Reading text that people saved, and showing text that agents wrote."""
 
 import codecs
+import re
 import unicodedata
 
 from sayso.model.errors import InvalidInput
 
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp"})
+# Unicode calls these letters, marks and symbols, but they are drawn as nothing.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]")
 
 
 def encoding_of(start: bytes) -> str:
@@ -25,6 +28,8 @@ def decode(raw: bytes, name: str) -> str:
 
 def visible(text: str, *, keep: str = "") -> str:
     """Spell out control and direction-changing characters, except those in `keep`, so that none can hide anything."""
+    if not text.isascii():
+        text = _BLANK.sub(lambda blank: ascii(blank[0])[1:-1], text)
     if text.isprintable():
         return text
     return "".join(

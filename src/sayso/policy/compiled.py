@@ -59,7 +59,9 @@ class Policy:
         self.limits = {
             allow.name: (allow.limit.count, PERIOD_SECONDS[allow.limit.per]) for allow in self.allows if allow.limit
         }
-        paths = (path for layer in layers for path in (layer.path, os.path.realpath(layer.path)))
+        # A policy that came as text has only a label.
+        on_disk = [layer.path for layer in layers if os.path.isabs(layer.path)]
+        paths = (path for spelled in on_disk for path in (spelled, os.path.realpath(spelled)))
         self.definitions = Definitions(
             production=merged.define.get("production", ()),
             protected_branches=merged.define.get("protected_branches", ()),
