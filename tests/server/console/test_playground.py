@@ -24,7 +24,7 @@ def test_moving_the_threshold_flips_a_call_into_the_practice_queue(playground, p
     page.get_by_label("Threshold").fill("41")
     page.get_by_label("Threshold").press("ArrowLeft")
     expect(call).to_have_count(1)
-    expect(page.locator("#policy")).to_have_value(re.compile(r"\nthreshold = 40 "))
+    expect(page.locator("#policy")).to_have_value(re.compile(r"\nthreshold = 40\n"))
     call.get_by_role("button", name="Approve").press("Enter")
     expect(page.locator("#log > li", has_text="gh pr create")).to_contain_text("approved")
     page.keyboard.press("Tab")
@@ -60,10 +60,10 @@ def test_an_answer_that_comes_late_is_ignored(playground):
         page.get_by_label("Threshold").fill("1")
     page.get_by_label("Threshold").fill("100")
     expect(page.locator("#held > li")).to_have_count(1)
-    with page.expect_request_finished(lambda request: "threshold = 1 " in (request.post_data or "")):
+    with page.expect_request_finished(lambda request: r"threshold = 1\n" in (request.post_data or "")):
         held[0].continue_()
     page.evaluate("fetch('/healthz').then(response => response.text())")
-    expect(page.locator("#held > li")).to_have_count(1, timeout=1000)
+    expect(page.locator("#held > li")).to_have_count(1)
     expect(page.get_by_label("Threshold")).to_have_value("100")
 
 

@@ -8,7 +8,7 @@ import { onEdit, policyText, setPolicyText, showMistake, withThreshold } from ".
 
 const TYPING_MS = 250;
 const SLIDING_MS = 20;
-const EXAMPLES = { shell: "Type any command, such as npm publish", tool: 'Write {"file_path": "/etc/hosts", "content": ""}' };
+const EXAMPLES = { shell: "Any command: npm publish", tool: 'Write {"file_path": "/etc/hosts", "content": ""}' };
 const DEFAULT_POLICY = '# No policy has been published, so the default is in force.\nextends = "coding"\n';
 
 const slider = byId("threshold");
