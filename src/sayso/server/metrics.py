@@ -43,7 +43,7 @@ class _Stored(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             with self._store.read() as tx:
-                counts = dict(
+                counts: dict[str, int] = dict(
                     tx.all(
                         "SELECT state, count(*) FROM requests WHERE tenant IN (SELECT tenant FROM tenants)"
                         " AND state IN (?, ?, ?, ?) GROUP BY state",

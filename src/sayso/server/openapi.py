@@ -63,9 +63,7 @@ def _operation(route: str, handler: HTTPRouteHandler, schemas: _Schemas) -> dict
         "summary": summary,
         "description": f"{more}\n\n{who}".strip(),
         "security": [] if roles is None else [{"key": []}, *([{}] if TABLE[route].open_if_private else [])],
-        "parameters": [
-            _parameter(route, field, schemas) for name, field in fields.items() if name not in _NOT_PARAMETERS
-        ],
+        "parameters": [_parameter(field, schemas) for name, field in fields.items() if name not in _NOT_PARAMETERS],
         "responses": {str(handler.status_code): _success(handler, schemas), "4XX": failure, "503": failure},
     }
     if "data" in fields:
@@ -90,15 +88,15 @@ def _success(handler: HTTPRouteHandler, schemas: _Schemas) -> dict[str, Any]:
     return {"description": "Done.", "content": content}
 
 
-def _parameter(route: str, field: FieldDefinition, schemas: _Schemas) -> dict[str, Any]:
-    given = field.kwarg_definition if isinstance(field.kwarg_definition, ParameterKwarg) else ParameterKwarg()
-    place = "path" if f"{{{field.name}}}" in route else "header" if given.header else "query"
+def _parameter(field: FieldDefinition, schemas: _Schemas) -> dict[str, Any]:
+    given = field.kwarg_definition
+    assert isinstance(given, ParameterKwarg), f"say where {field.name} comes from"
     bounds = {"minimum": given.ge, "maximum": given.le, "minLength": given.min_length, "maxLength": given.max_length}
     # Absent is all that a null can mean here.
     kind = next(kind for kind in field.args if kind is not type(None)) if field.is_optional else field.annotation
     return {
-        "name": given.header or given.query or field.name,
-        "in": place,
+        "name": given.name or field.name,
+        "in": given.param_type.value,
         "required": not field.has_default,
         "schema": schemas.of(kind, **{name: bound for name, bound in bounds.items() if bound is not None}),
     }

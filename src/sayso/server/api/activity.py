@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from litestar import get
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, QueryParameter
 from litestar.response import Stream
 
 from sayso.ledger.search import Filter
@@ -15,18 +16,18 @@ from sayso.server.activity.summary import Period, Summary, summarise
 from sayso.server.api.requests import PageSize
 from sayso.server.visit import Visit
 
-_Words = Annotated[str, Parameter(max_length=500)]
+_Words = Annotated[str, QueryParameter(max_length=500)]
 
 
 @get("/v1/activity", sync_to_thread=True)
 def list_activity(
-    visit: Visit,
+    visit: NamedDependency[Visit],
     q: _Words = "",
-    verdict: Verdict | None = None,
+    verdict: FromQuery[Verdict | None] = None,
     rule: _Words = "",
-    since: datetime | None = None,
-    until: datetime | None = None,
-    before: Annotated[int | None, Parameter(ge=0, le=2**53)] = None,
+    since: FromQuery[datetime | None] = None,
+    until: FromQuery[datetime | None] = None,
+    before: Annotated[int | None, QueryParameter(ge=0, le=2**53)] = None,
     limit: PageSize = 50,
 ) -> ActivityPage:
     """Decisions, newest first, each checked against the signed checkpoint. A time without a zone is UTC.
@@ -38,7 +39,9 @@ def list_activity(
 
 @get("/v1/activity/summary", sync_to_thread=True)
 def summarise_activity(
-    visit: Visit, period: Period = "24h", utc_offset: Annotated[int, Parameter(ge=-1440, le=1440)] = 0
+    visit: NamedDependency[Visit],
+    period: FromQuery[Period] = "24h",
+    utc_offset: Annotated[int, QueryParameter(ge=-1440, le=1440)] = 0,
 ) -> Summary:
     """Verdicts over time, and the rules that ask most. `utc_offset` is the reader's, in minutes ahead of UTC."""
     with visit.core.store.read() as tx:
@@ -47,12 +50,12 @@ def summarise_activity(
 
 @get("/v1/activity.csv", media_type="text/csv")
 async def export_activity(
-    visit: Visit,
+    visit: NamedDependency[Visit],
     q: _Words = "",
-    verdict: Verdict | None = None,
+    verdict: FromQuery[Verdict | None] = None,
     rule: _Words = "",
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: FromQuery[datetime | None] = None,
+    until: FromQuery[datetime | None] = None,
 ) -> Stream:
     """Every decision that matches, as CSV. Text that a spreadsheet would take for a formula gets a `'` before it."""
     return Stream(

@@ -1,6 +1,8 @@
 """Answering: what a person does with a request."""
 
 from litestar import post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 
 from sayso.gate.wire import Approving, Closing, Editing, RequestView, Resolving
 from sayso.model.action import command_of
@@ -11,7 +13,7 @@ from sayso.server.visit import Visit, view_of
 
 
 @post("/v1/requests/{id:str}/approve", status_code=200, sync_to_thread=True)
-def approve(visit: Visit, id: str, data: Approving) -> RequestView:
+def approve(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Approving]) -> RequestView:
     """Let a request run, once.
 
     It stays `pending` while a rule needs more people. If it has changed since it was shown, the code is `stale`.
@@ -24,7 +26,7 @@ def approve(visit: Visit, id: str, data: Approving) -> RequestView:
 
 
 @post("/v1/requests/{id:str}/edit", status_code=200, sync_to_thread=True)
-def edit(visit: Visit, id: str, data: Editing) -> RequestView:
+def edit(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Editing]) -> RequestView:
     """Replace the payload. It is decided afresh, and is then pending again, or denied."""
     before = visit.record(id)
     action = before.request.action
@@ -40,7 +42,7 @@ def edit(visit: Visit, id: str, data: Editing) -> RequestView:
 
 
 @post("/v1/requests/{id:str}/reject", status_code=200, sync_to_thread=True)
-def reject(visit: Visit, id: str, data: Closing) -> RequestView:
+def reject(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Closing]) -> RequestView:
     """Refuse a request, at any time before it starts."""
     visit.record(id)
     record = visit.desk.docket.reject(id, data.reason, by=visit.desk.by)
@@ -49,7 +51,7 @@ def reject(visit: Visit, id: str, data: Closing) -> RequestView:
 
 
 @post("/v1/requests/{id:str}/resolve", status_code=200, sync_to_thread=True)
-def resolve(visit: Visit, id: str, data: Resolving) -> RequestView:
+def resolve(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Resolving]) -> RequestView:
     """Settle an unknown outcome."""
     visit.record(id)
     record = visit.desk.resolve(id, ran=data.ran, result=data.result)

@@ -4,6 +4,8 @@ import hashlib
 import time
 
 from litestar import post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from sayso.consent.leases import Lease
 from sayso.consent.records import Terms
@@ -14,7 +16,7 @@ from sayso.server.visit import Visit, view_of
 
 
 @post("/v1/calls", status_code=200, sync_to_thread=True)
-def decide_call(visit: Visit, data: Calling) -> Ruled:
+def decide_call(visit: NamedDependency[Visit], data: JSONBody[Calling]) -> Ruled:
     """Decide a host's call and record it. An allow or a deny is the whole answer.
 
     An ask is held as a request, which a repeat of the call joins. Keep it alive with `/heartbeat`, and once it is
@@ -34,7 +36,7 @@ def decide_call(visit: Visit, data: Calling) -> Ruled:
 
 
 @post("/v1/calls/ran", status_code=204, sync_to_thread=True)
-def report_call(visit: Visit, data: Ran) -> None:
+def report_call(visit: NamedDependency[Visit], data: JSONBody[Ran]) -> None:
     """Record that a host has made a call. If that was held, this is its request's outcome."""
     call = HostCall(visit.action(data), data.host, data.call, {})
     key = Terms(visit.principal.identity, call.host, sighting=Sighting()).scoped(key_of(call))

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator
 
 from litestar import get
+from litestar.di import NamedDependency
 from litestar.response import Stream
 
 from sayso.server.bodies import as_json
@@ -15,7 +16,7 @@ _LONGEST_SECONDS = 60
 
 
 @get("/v1/events", media_type="text/event-stream")
-async def events(visit: Visit) -> Stream:
+async def events(visit: NamedDependency[Visit]) -> Stream:
     """Server-sent events: `ready`, then an `entry` with `index`, `type` and `request` for each new entry.
 
     The stream ends within a minute. Connect again, and on `ready` read whatever you show afresh.

@@ -1,6 +1,8 @@
 """The `[[allow]]` entries that people gave while approving."""
 
 from litestar import delete, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery
 from msgspec import Struct
 
 from sayso.consent.grants import Always, Grant
@@ -21,19 +23,19 @@ class Grants(Struct, frozen=True):
 
 
 @get("/v1/requests/{id:str}/grants", sync_to_thread=True)
-def proposed_grants(visit: Visit, id: str, always: Always = "forever") -> Grants:
+def proposed_grants(visit: NamedDependency[Visit], id: FromPath[str], always: FromQuery[Always] = "forever") -> Grants:
     """What approving with `always` would keep. If no entry is safe to keep, the error says why."""
     return _listed(visit.desk.proposed_grants(visit.record(id), always))
 
 
 @get("/v1/grants", sync_to_thread=True)
-def list_grants(visit: Visit) -> Grants:
+def list_grants(visit: NamedDependency[Visit]) -> Grants:
     """The grants in force, oldest first."""
     return _listed(visit.desk.grants())
 
 
 @delete("/v1/grants/{name:str}", sync_to_thread=True)
-def revoke_grant(visit: Visit, name: str) -> None:
+def revoke_grant(visit: NamedDependency[Visit], name: FromPath[str]) -> None:
     """Take a grant back."""
     visit.desk.revoke(name)
 

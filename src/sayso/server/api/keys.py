@@ -3,6 +3,8 @@
 from typing import Annotated
 
 from litestar import delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
@@ -30,7 +32,7 @@ class KeyPage(Struct, frozen=True):
 
 
 @get("/v1/keys", sync_to_thread=True)
-def list_keys(visit: Visit, after: str | None = None, limit: PageSize = 50) -> KeyPage:
+def list_keys(visit: NamedDependency[Visit], after: FromQuery[str | None] = None, limit: PageSize = 50) -> KeyPage:
     """Keys, oldest first, with those that have expired or been revoked."""
     with visit.core.store.read() as tx:
         found = keys.page(tx, visit.core.tenant, after, limit + 1)
@@ -38,7 +40,7 @@ def list_keys(visit: Visit, after: str | None = None, limit: PageSize = 50) -> K
 
 
 @post("/v1/keys", status_code=200, sync_to_thread=True)
-def create_key(visit: Visit, data: Minting) -> NewKey:
+def create_key(visit: NamedDependency[Visit], data: JSONBody[Minting]) -> NewKey:
     """Make a key, and its principal if the name is new.
 
     A person's name cannot be given an agent's role, nor the reverse: that gives 409 `conflict`.
@@ -51,7 +53,7 @@ def create_key(visit: Visit, data: Minting) -> NewKey:
 
 
 @delete("/v1/keys/{id:str}", sync_to_thread=True)
-def revoke_key(visit: Visit, id: str) -> None:
+def revoke_key(visit: NamedDependency[Visit], id: FromPath[str]) -> None:
     """End a key, and the console sessions that it began, at once and on every node."""
     with visit.core.store.write() as tx:
         keys.revoke(tx, visit.core.ledger, id, by=visit.principal.identity)

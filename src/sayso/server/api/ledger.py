@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from litestar import get
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from msgspec import Struct
 
@@ -64,20 +65,22 @@ class EntryPage(Struct, frozen=True):
 
 
 @get("/v1/ledger/checkpoint", sync_to_thread=True)
-def ledger_checkpoint(visit: Visit) -> SignedCheckpoint:
+def ledger_checkpoint(visit: NamedDependency[Visit]) -> SignedCheckpoint:
     """The current signed checkpoint. A copy kept elsewhere exposes any later rewriting of what it covers."""
     return SignedCheckpoint(*_fields(visit.core.ledger.head()))
 
 
 @get("/v1/ledger/consistency", sync_to_thread=True)
-def ledger_consistency(visit: Visit, old_size: Annotated[int, Parameter(query="from", ge=0)]) -> Continuation:
+def ledger_consistency(
+    visit: NamedDependency[Visit], old_size: Annotated[int, QueryParameter(name="from", ge=0)]
+) -> Continuation:
     """The current checkpoint, and the proof that it continues the one that had `from` entries."""
     proof, head = visit.core.ledger.consistency(old_size)
     return Continuation(*_fields(head), old_size, list(map(to_base64, proof)))
 
 
 @get("/v1/ledger/entries/{index:int}", sync_to_thread=True)
-def ledger_entry(visit: Visit, index: int) -> ProvedEntry:
+def ledger_entry(visit: NamedDependency[Visit], index: FromPath[int]) -> ProvedEntry:
     """An entry, and the proof that the current checkpoint covers it.
 
     An agent reaches only the receipts that it asked for, and the steps of its own requests.
@@ -94,16 +97,16 @@ def ledger_entry(visit: Visit, index: int) -> ProvedEntry:
 
 @get("/v1/ledger/entries", sync_to_thread=True)
 def ledger_entries(
-    visit: Visit,
-    verdict: Verdict | None = None,
-    rule: str | None = None,
-    session: str | None = None,
-    receipt: Annotated[int | None, Parameter(ge=0, le=_LAST_INDEX)] = None,
-    request_id: Annotated[str | None, Parameter(query="request")] = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    before: Annotated[int | None, Parameter(ge=0, le=_LAST_INDEX)] = None,
-    limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
+    visit: NamedDependency[Visit],
+    verdict: FromQuery[Verdict | None] = None,
+    rule: FromQuery[str | None] = None,
+    session: FromQuery[str | None] = None,
+    receipt: Annotated[int | None, QueryParameter(ge=0, le=_LAST_INDEX)] = None,
+    request_id: Annotated[str | None, QueryParameter(name="request")] = None,
+    since: FromQuery[datetime | None] = None,
+    until: FromQuery[datetime | None] = None,
+    before: Annotated[int | None, QueryParameter(ge=0, le=_LAST_INDEX)] = None,
+    limit: Annotated[int, QueryParameter(ge=1, le=200)] = 50,
 ) -> EntryPage:
     """The entries that match every filter, newest first and unverified. A time without a zone is in UTC."""
     wanted = Filter(
@@ -122,7 +125,7 @@ def ledger_entries(
 
 
 @get("/v1/ledger/export", media_type=_JSON_LINES, sync_to_thread=True)
-def ledger_export(visit: Visit) -> Stream:
+def ledger_export(visit: NamedDependency[Visit]) -> Stream:
     """The whole ledger, as `sayso log verify` reads it. A damaged one breaks off before its last line."""
     chunks = export_chunks(visit.core.ledger, visit.core.ledger.head())
     # Until the first is sent, a failure can still have its own status.

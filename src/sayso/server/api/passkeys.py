@@ -3,6 +3,8 @@
 from typing import Any
 
 from litestar import delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 from msgspec import Struct
 
 from sayso.consent.docket import Prove, check_reviewer, refusal
@@ -40,7 +42,7 @@ class PasskeyList(Struct, frozen=True):
 
 
 @post("/v1/passkeys/options", status_code=200, sync_to_thread=True)
-def passkey_options(visit: Visit) -> Ceremony:
+def passkey_options(visit: NamedDependency[Visit]) -> Ceremony:
     """Begin to enrol a passkey. Unless a one-time link began the session, the code is `link_required`."""
     with visit.core.store.write() as tx:
         check_may_enrol(tx, visit.principal)
@@ -48,7 +50,7 @@ def passkey_options(visit: Visit) -> Ceremony:
 
 
 @post("/v1/passkeys", status_code=200, sync_to_thread=True)
-def enrol_passkey(visit: Visit, data: Enrolling) -> Passkey:
+def enrol_passkey(visit: NamedDependency[Visit], data: JSONBody[Enrolling]) -> Passkey:
     """Enrol the passkey that the browser has made. Its public key goes into the ledger."""
     with visit.core.store.write() as tx:
         check_may_enrol(tx, visit.principal)
@@ -56,21 +58,21 @@ def enrol_passkey(visit: Visit, data: Enrolling) -> Passkey:
 
 
 @get("/v1/passkeys", sync_to_thread=True)
-def list_passkeys(visit: Visit) -> PasskeyList:
+def list_passkeys(visit: NamedDependency[Visit]) -> PasskeyList:
     """One's own passkeys, oldest first. A superadmin sees everybody's."""
     with visit.core.store.read() as tx:
         return PasskeyList(_passkeys(visit).listed(tx, _reach(visit)))
 
 
 @delete("/v1/passkeys/{id:str}", sync_to_thread=True)
-def remove_passkey(visit: Visit, id: str) -> None:
+def remove_passkey(visit: NamedDependency[Visit], id: FromPath[str]) -> None:
     """Remove a passkey of one's own or, as a superadmin, anybody's. What it has signed still verifies."""
     with visit.core.store.write() as tx:
         _passkeys(visit).remove(tx, id, owner=_reach(visit), by=visit.principal.identity)
 
 
 @post("/v1/requests/{id:str}/challenge", status_code=200, sync_to_thread=True)
-def challenge(visit: Visit, id: str, data: Challenging) -> Ceremony:
+def challenge(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Challenging]) -> Ceremony:
     """What a passkey must sign to approve this version of a request. Send its answer as `passkey` when approving.
 
     The code is `stale` if the request has changed since it was shown, and `no_passkey` if none is enrolled.

@@ -3,6 +3,8 @@
 import time
 
 from litestar import get, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from sayso.server.playground.scoring import Draft, Scores, score, starting_draft
 from sayso.server.visit import Visit
@@ -15,7 +17,7 @@ def get_playground() -> Draft:
 
 
 @post("/v1/playground/score", status_code=200, sync_to_thread=True)
-def score_draft(visit: Visit, data: Draft) -> Scores:
+def score_draft(visit: NamedDependency[Visit], data: JSONBody[Draft]) -> Scores:
     """Decide each call under a draft policy, looking at no disk. Nothing is stored, and nothing live changes."""
     return score(visit.core.hearsay, data, time.time())
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from litestar import get, put
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
 from sayso.gate import publishing
@@ -39,20 +40,22 @@ class PolicyPage(Struct, frozen=True):
 
 
 @get("/v1/policy", sync_to_thread=True)
-def get_policy(visit: Visit) -> PolicyView:
+def get_policy(visit: NamedDependency[Visit]) -> PolicyView:
     """The policy in force on every node."""
     return _view(visit, publishing.in_force(visit.core))
 
 
 @put("/v1/policy", sync_to_thread=True)
-def put_policy(visit: Visit, data: Publishing) -> PolicyView:
+def put_policy(visit: NamedDependency[Visit], data: JSONBody[Publishing]) -> PolicyView:
     """Publish a new version. A faulty one gives 400 `invalid_policy`, with its line, and changes nothing."""
     return _view(visit, publishing.publish(visit.core, data.text, by=visit.desk.by, replaces=data.replaces))
 
 
 @get("/v1/policy/versions", sync_to_thread=True)
 def list_policies(
-    visit: Visit, before: Annotated[int, Parameter(ge=1, le=_HIGHEST)] = _HIGHEST, limit: PageSize = 20
+    visit: NamedDependency[Visit],
+    before: Annotated[int, QueryParameter(ge=1, le=_HIGHEST)] = _HIGHEST,
+    limit: PageSize = 20,
 ) -> PolicyPage:
     """Every version that was published, newest first."""
     with visit.core.store.read() as tx:

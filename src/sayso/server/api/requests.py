@@ -5,7 +5,8 @@ import time
 from typing import Annotated, Any
 
 from litestar import get, post
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from msgspec.structs import asdict, replace
 
 from sayso.consent import records
@@ -17,11 +18,11 @@ from sayso.model.errors import Forbidden, InvalidInput, InvalidPayload
 from sayso.model.request import State
 from sayso.server.visit import Visit, view_of
 
-PageSize = Annotated[int, Parameter(ge=1, le=200)]
+PageSize = Annotated[int, QueryParameter(ge=1, le=200)]
 
 
 @post("/v1/check", status_code=200, sync_to_thread=True)
-def check(visit: Visit, data: Question) -> Answer:
+def check(visit: NamedDependency[Visit], data: JSONBody[Question]) -> Answer:
     """Work out what an action would do, and what the policy says to that. Nothing is recorded."""
     decision = visit.core.decide(visit.core.assess_remote(visit.action(data), data.sighting, data.declaration))
     return Answer(data.id, **asdict(decision))
@@ -29,9 +30,9 @@ def check(visit: Visit, data: Question) -> Answer:
 
 @post("/v1/requests", status_code=200, sync_to_thread=True)
 def submit(
-    visit: Visit,
-    data: Submission,
-    idempotency_key: Annotated[str | None, Parameter(header="Idempotency-Key", max_length=1024)] = None,
+    visit: NamedDependency[Visit],
+    data: JSONBody[Submission],
+    idempotency_key: Annotated[str | None, HeaderParameter(name="Idempotency-Key", max_length=1024)] = None,
 ) -> RequestView:
     """Decide an action and record it. The request comes back `approved`, `pending` or `denied`.
 
@@ -56,9 +57,9 @@ def submit(
 
 @get("/v1/requests", sync_to_thread=True)
 def list_requests(
-    visit: Visit,
-    states: Annotated[list[State] | None, Parameter(query="state")] = None,
-    after: str | None = None,
+    visit: NamedDependency[Visit],
+    states: Annotated[list[State] | None, QueryParameter(name="state")] = None,
+    after: FromQuery[str | None] = None,
     limit: PageSize = 50,
 ) -> RequestPage:
     """Requests, oldest first. Those that need a person are `pending` or `unknown`. An agent sees only its own."""
@@ -74,7 +75,9 @@ def list_requests(
 
 @get("/v1/requests/{id:str}")
 async def get_request(
-    visit: Visit, id: str, wait: Annotated[float, Parameter(ge=0, le=LONGEST_WAIT_SECONDS)] = 0
+    visit: NamedDependency[Visit],
+    id: FromPath[str],
+    wait: Annotated[float, QueryParameter(ge=0, le=LONGEST_WAIT_SECONDS)] = 0,
 ) -> RequestView:
     """A request. With `wait`, the answer is held back for up to that many seconds while it is pending or running."""
     record = await asyncio.to_thread(visit.record, id)
@@ -91,7 +94,7 @@ async def get_request(
 
 
 @post("/v1/requests/{id:str}/cancel", status_code=200, sync_to_thread=True)
-def cancel(visit: Visit, id: str, data: Closing) -> RequestView:
+def cancel(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Closing]) -> RequestView:
     """Withdraw a request of one's own, at any time before it starts."""
     if visit.record(id).terms.requester != visit.principal.identity:
         raise Forbidden(f"only whoever made request {id} can cancel it; reject it instead")

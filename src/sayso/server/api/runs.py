@@ -4,6 +4,8 @@ import secrets
 from typing import Any
 
 from litestar import post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 from msgspec import UNSET
 
 from sayso.consent.leases import Lease
@@ -16,7 +18,7 @@ from sayso.server.visit import Visit, view_of
 
 
 @post("/v1/requests/{id:str}/start", status_code=200, sync_to_thread=True)
-def start(visit: Visit, id: str, data: Starting) -> Started:
+def start(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Starting]) -> Started:
     """Use the permit. Every other attempt gets 409 `already_started`, with the outcome if there is one by then."""
     contract = _own(visit, id).terms.contract
     attempt = data.attempt or secrets.token_urlsafe(24)
@@ -29,14 +31,14 @@ def start(visit: Visit, id: str, data: Starting) -> Started:
 
 
 @post("/v1/requests/{id:str}/heartbeat", status_code=200, sync_to_thread=True)
-def heartbeat(visit: Visit, id: str, data: Attending) -> RequestView:
+def heartbeat(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Attending]) -> RequestView:
     """Say that the attempt is still going, and will be heard from within `lease` seconds."""
     _own(visit, id)
     return view_of(_runs(visit).keep_alive(id, data.attempt, data.lease))
 
 
 @post("/v1/requests/{id:str}/finish", status_code=200, sync_to_thread=True)
-def finish(visit: Visit, id: str, data: Finishing) -> RequestView:
+def finish(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Finishing]) -> RequestView:
     """Store the outcome, which every retry then gets. A repeat changes nothing."""
     _own(visit, id)
     value = None if data.result is UNSET else data.result
@@ -48,14 +50,14 @@ def finish(visit: Visit, id: str, data: Finishing) -> RequestView:
 
 
 @post("/v1/requests/{id:str}/abandon", status_code=200, sync_to_thread=True)
-def abandon(visit: Visit, id: str, data: Attending) -> RequestView:
+def abandon(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Attending]) -> RequestView:
     """Say that the run may or may not have had its effect. A person then has to find out."""
     _own(visit, id)
     return view_of(_runs(visit).abandon(id, data.attempt))
 
 
 @post("/v1/requests/{id:str}/resume", status_code=204, sync_to_thread=True)
-def resume(visit: Visit, id: str, data: Resuming) -> None:
+def resume(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Resuming]) -> None:
     """Say which resumable submission rejoins this request."""
     _own(visit, id)
     visit.desk.docket.set_handle(id, None if data.call is None else visit.action(data.call))

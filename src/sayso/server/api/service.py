@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from litestar import Request, get
+from litestar.di import NamedDependency
 from msgspec import Struct
 
 from sayso.model.version import VERSION
@@ -19,7 +20,7 @@ class Health(Struct, frozen=True):
 
 
 @get("/healthz", sync_to_thread=True)
-def health(node: Node) -> Health:
+def health(node: NamedDependency[Node]) -> Health:
     """Whether this node can serve. It gives 503 while the store does not answer."""
     with node.store.read() as tx:
         tx.one("SELECT 1 FROM tenants")
@@ -28,7 +29,7 @@ def health(node: Node) -> Health:
 
 
 @get("/metrics", media_type="text/plain; version=0.0.4", sync_to_thread=True)
-def metrics(node: Node) -> bytes:
+def metrics(node: NamedDependency[Node]) -> bytes:
     """Prometheus metrics. They need no key while the server can be reached only from its own machine."""
     return node.metrics.text()
 

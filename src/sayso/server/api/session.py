@@ -5,6 +5,8 @@ import math
 from typing import Any
 
 from litestar import Request, Response, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -45,13 +47,15 @@ class SigningIn(Body, frozen=True, kw_only=True):
 
 
 @get("/v1/me")
-async def me(visit: Visit) -> Me:
+async def me(visit: NamedDependency[Visit]) -> Me:
     """Whom the credential stands for."""
     return _described(visit.principal)
 
 
 @post("/v1/session", status_code=200)
-async def begin_session(request: Request[Any, Any, Any], node: Node, data: SigningIn) -> Response[SignedIn]:
+async def begin_session(
+    request: Request[Any, Any, Any], node: NamedDependency[Node], data: JSONBody[SigningIn]
+) -> Response[SignedIn]:
     """Sign in to the console. The answer sets the session's cookie."""
     secret, form = _offered(data)
     # A read comes first, so that a stranger never holds the store's write lock.
@@ -71,7 +75,7 @@ async def begin_session(request: Request[Any, Any, Any], node: Node, data: Signi
 
 
 @delete("/v1/session", sync_to_thread=True)
-def end_session(visit: Visit) -> Response[None]:
+def end_session(visit: NamedDependency[Visit]) -> Response[None]:
     """Sign out."""
     with visit.core.store.write() as tx:
         sign_in.end(tx, visit.core.ledger, visit.principal)

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Request, Response, get
+from litestar.params import FromPath
 
 from sayso.identity.principals import Principal
 from sayso.model.errors import NotFound
@@ -38,7 +39,7 @@ def queue_page(request: Visitor) -> Response[str]:
 
 
 @get("/requests/{id:str}", sync_to_thread=True)
-def request_page(request: Visitor, id: str) -> Response[str]:
+def request_page(request: Visitor, id: FromPath[str]) -> Response[str]:
     """One request, in any state. Opening it changes nothing."""
     return _page(request, "request.html", request_id=id)
 
@@ -62,7 +63,7 @@ def settings_page(request: Visitor) -> Response[str]:
 
 
 @get("/static/{file:str}", sync_to_thread=True)
-def static_file(request: Request[Any, Any, Any], file: str) -> Response[bytes]:
+def static_file(request: Request[Any, Any, Any], file: FromPath[str]) -> Response[bytes]:
     """A script, style sheet or image. Browsers ask again each time, so an upgrade never mixes old and new."""
     if file not in _static_files():
         raise NotFound("the console has no such file")
