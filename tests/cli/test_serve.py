@@ -7,8 +7,10 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.postgres import shared_cluster
 from tests.support.server import SAYSO, Process, pending, until
 
 SERVICE = 'extends = "service"\n'
@@ -83,3 +85,17 @@ def test_what_keeps_it_from_starting_is_named(tmp_path):
         }
     for cause, result in failures.items():
         assert (result.returncode, cause in result.stderr, "Traceback" in result.stderr) == (1, True, False), result
+
+
+@pytest.mark.parametrize(("seal", "cause"), [("", "is sealed"), ("absent", "cannot read"), ("other", "does not open")])
+def test_a_node_that_could_not_sign_does_not_start(tmp_path, monkeypatch, seal, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "seal").write_bytes(b"s" * 32)
+    (tmp_path / "other").write_bytes(b"o" * 32)
+    with shared_cluster().database() as url:
+        monkeypatch.setenv("SAYSO_STORE", url)
+        monkeypatch.setenv("SAYSO_SEAL_FILE", "seal")
+        new_key("user")  # With a person there, starting writes nothing.
+        monkeypatch.setenv("SAYSO_SEAL_FILE", seal)
+        result = sayso("serve", "--port", "0")
+    assert (result.returncode, result.stdout, cause in result.stderr) == (1, "", True), result

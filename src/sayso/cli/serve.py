@@ -13,6 +13,7 @@ from sayso.identity.principals import OWNER
 from sayso.model.errors import Conflict
 from sayso.policy.source import PolicySource
 from sayso.server.settings import Settings
+from sayso.store import tenants
 from sayso.store.database import is_url
 
 _DEFAULTS = Settings()
@@ -57,6 +58,9 @@ def serve(host: str, port: int, url: str | None, explicit: str | None, rate: int
     source = PolicySource(explicit)
     with listen(host, port) as listener, closing(GateCore()) as core:
         node = Node(core, Settings(host=host, port=listener.getsockname()[1], url=url, rate=rate))
+        with core.store.read() as tx:
+            # Without its seal, a node would look healthy and refuse every call.
+            tenants.signing_key(tx, core.tenant)
         # Nodes that share a database must not take turns at publishing their own files.
         is_shared = is_url(core.location)
         if not is_shared or explicit or publishing.in_force(core) is None:
