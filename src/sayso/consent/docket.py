@@ -15,7 +15,7 @@ from sayso.consent.records import CLOSED, ENDED, Finding, Record, Terms
 from sayso.ledger.entries import Assertion, Event, step_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
-from sayso.model.decision import Decision
+from sayso.model.decision import Decision, needs_of
 from sayso.model.declaration import Declaration
 from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
 from sayso.model.request import Request, State
@@ -26,6 +26,7 @@ from sayso.store.seam import Transaction
 POLL_SECONDS = 0.02
 # A permit always expires, even for a request that would have waited for ever.
 _LONGEST_PERMIT = timedelta(days=30)
+_ABOUT_TO_RUN = ("approved", "unknown")
 _STATE_FOR: dict[str, State] = {"allow": "approved", "ask": "pending", "deny": "denied"}
 
 # Fills in the fields that a tool derives. Only the process that has the tool can.
@@ -225,13 +226,18 @@ class Docket:
 
     def redeclare(self, request_id: str, declaration: Declaration | None) -> None:
         """If its tool now declares another effect than it did, that is the one to weigh before the run."""
-        declared = self.current(request_id).terms.contract.declaration
-        if declaration is None or declared in (None, declaration):
+        seen = self.current(request_id)
+        if declaration is None or seen.terms.contract.declaration in (None, declaration):
             return
+        if seen.request.state not in _ABOUT_TO_RUN:
+            return
+        terms = replace(seen.terms, contract=replace(seen.terms.contract, declaration=declaration))
+        if terms.is_remote:
+            self._check_no_escape(seen, terms)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
-            terms = replace(record.terms, contract=replace(record.terms.contract, declaration=declaration))
-            records.update(tx, self.tenant, replace(record, terms=terms))
+            if record.request.state in _ABOUT_TO_RUN:
+                records.update(tx, self.tenant, replace(record, terms=terms))
 
     def decide_afresh(self, tx: Transaction, record: Record, examination: Examination) -> Record:
         """The record with a new decision and receipt. Its state is still to be moved."""
@@ -304,6 +310,16 @@ class Docket:
         )
         tx.announce()
 
+    def _check_no_escape(self, record: Record, redeclared: Terms) -> None:
+        """A caller's new word does not take a request out from under a deny rule, or one that says who approves."""
+        request = record.request
+        examinations = [self.examine(request.action, terms, False) for terms in (record.terms, redeclared)]
+        with self.store.read() as tx:
+            old, new = (examination.decide(tx) for examination in examinations)
+        if new.verdict != "deny" and (old.verdict == "deny" or not {*needs_of(old)} <= {*needs_of(new)}):
+            message = f"{request.action.name} now declares an effect that escapes a rule on request {request.id}"
+            raise NotApproved(f"{message}, so nothing was run; make a new request", request)
+
     def _open(
         self,
         tx: Transaction,
@@ -313,7 +329,9 @@ class Docket:
         key: str | None,
         handle: str | None,
     ) -> Record:
-        request_id = secrets.token_hex(6)
+        # Ids are short enough to type, so among millions two will meet.
+        while records.standing(tx, self.tenant, request_id := secrets.token_hex(6)):
+            pass
         decision, receipt = examination.record(tx, terms.call or request_id)
         action, finding = examination.action, examination.finding
         request = Request(

@@ -13,7 +13,7 @@ from sayso.consent.comparing import changes, differing_fields, edit_notice, what
 from sayso.consent.docket import Complete, Docket, Examination, check_reviewer, refusal
 from sayso.consent.payloads import checked
 from sayso.consent.records import ENDED, Record, Terms
-from sayso.model.action import Action
+from sayso.model.action import Action, digest_of
 from sayso.model.decision import needs_of
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload, NotApproved, OutcomeUnknown, Stale, StoreError
 from sayso.model.request import State
@@ -93,7 +93,7 @@ class Runs:
         # Drift and the notice of an edit were judged on the admitted payload, so no other may be run or reported.
         if differing_fields(admitted.request.action, request.action, contract.derived):
             raise Stale(with_edit_notice(f"request {request.id} changed just now; try again", request), request)
-        if request.state == "unknown" and not contract.idempotent:
+        if request.state == "unknown" and not _may_retry(record):
             raise _unknown(record)
         if request.state not in _MAY_GO_ON:
             raise refusal(request)
@@ -129,6 +129,7 @@ class Runs:
                 if record.permit and permits.consume(tx, record.permit, docket.binding(record, holder), time.time()):
                     if lease:
                         leases.take(tx, docket.tenant, request.id, lease)
+                    record = replace(record, started=digest_of(record.request.action))
                     return docket.move(tx, record, state, "started", by=holder)
                 raise NotApproved(f"the permit of request {request.id} is not valid for it; nothing was run", request)
             if retry:
@@ -158,7 +159,9 @@ class Runs:
 
     def finish_in(self, tx: Transaction, request_id: str, *, result: Any = None, error: str | None = None) -> Record:
         record = self._docket.load(tx, request_id)
-        if record.request.state not in ("running", "released", "unknown"):
+        # A person may have taken it not to have run. Its runner knows better, and so averts a second run.
+        reopened = record.request.state in _OPEN and record.started == digest_of(record.request.action)
+        if record.request.state not in ("running", "released", "unknown") and not reopened:
             return record
         record = replace(record, result=result, error=error)
         # What a tool says when it fails may quote anything, so it stays out of the ledger.
@@ -293,10 +296,15 @@ class Runs:
         return docket.hold(tx, fresh, "reconsidered", reason=worse or "the policy no longer allows it")
 
 
+def _may_retry(record: Record) -> bool:
+    """That a tool is idempotent is its caller's word, which does not stand in for the people whom a rule demands."""
+    return record.terms.contract.idempotent and not needs_of(record.request.decision)
+
+
 def _unknown(record: Record) -> OutcomeUnknown:
     request = record.request
     cure = f"Find out, and then say so with `sayso resolve {request.id}`."
-    if record.terms.contract.idempotent:
+    if _may_retry(record):
         cure = f"It is idempotent, so the same call may be tried again; or else {cure[0].lower()}{cure[1:]}"
     what = f"{request.action.name} (request {request.id})"
     message = f"{what} started, but {request.reason}, so it may or may not have had its effect. {cure}"

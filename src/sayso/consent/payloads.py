@@ -1,6 +1,7 @@
 """Checks a payload against what is known of its tool, in whichever process."""
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from itertools import count, islice
 from typing import Any
@@ -17,6 +18,7 @@ _DEEPEST = 100
 _MOST_FAULTS = 5
 _LONGEST_FAULT = 300
 _MOST_STEPS = 200_000
+_MOST_CPU_SECONDS = 3
 
 
 class _TooMuchWork(Exception):
@@ -38,6 +40,8 @@ def checked(action: Action, contract: Contract, *, remote: bool = False) -> Acti
         raise InvalidPayload(f"the arguments of {action.name} are longer than {_LARGEST_PAYLOAD:,} characters")
     if action.form == "shell" and (list(args) != ["command"] or not isinstance(args["command"], str)):
         raise InvalidPayload('the payload of a shell command is {"command": "..."}')
+    if action.form == "shell" and (contract.defaults or contract.derived or contract.idempotent):
+        raise InvalidPayload("only a tool can have defaults or derived fields, or be idempotent; a command cannot")
     args |= {name: value for name, value in contract.defaults.items() if name not in args}
     args = {name: value for name, value in args.items() if name not in contract.derived}
     if contract.schema is not None:
@@ -67,7 +71,7 @@ def check_schema(name: str, schema: dict[str, Any]) -> None:
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
         json.dumps(schema, allow_nan=False)
-    except (jsonschema.SchemaError, TypeError, ValueError) as error:
+    except (jsonschema.SchemaError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise InvalidInput(f"the schema of {name} is not JSON Schema: {str(error).splitlines()[0]}") from error
 
 
@@ -76,7 +80,7 @@ def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: 
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    if "required" in schema:
+    if isinstance(schema.get("required"), list):
         schema = schema | {"required": [field for field in schema["required"] if field not in derived]}
     # JSON Schema counts 2.0 as an integer, but a tool's `int` would refuse it, and only after a person had approved.
     dialect = jsonschema.validators.validator_for(schema)
@@ -84,14 +88,28 @@ def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: 
     keywords = _bounded(dialect.VALIDATORS) if remote else {}
     strict = jsonschema.validators.extend(dialect, keywords, type_checker=types)  # type: ignore[no-untyped-call]
     # With a registry of its own, a `$ref` is never fetched from the network.
-    validator = strict(schema, registry=Registry())
+    validator = strict(_in_one_dialect(schema) if remote else schema, registry=Registry())
     try:
         faults = [f"{fault.json_path}: {fault.message}" for fault in islice(validator.iter_errors(args), _MOST_FAULTS)]
     except (Unresolvable, RecursionError, _TooMuchWork) as error:
         raise InvalidPayload(f"the arguments of {name} cannot be checked against its schema: {error}") from error
+    except Exception as error:
+        # A `$ref` can lead to a part that was never checked to be a schema, and then anything may be raised.
+        cause = f"one of the two is faulty ({type(error).__name__})"
+        raise InvalidPayload(f"the arguments of {name} cannot be checked against its schema: {cause}") from error
     if faults:
         listed = "; ".join(fault[:_LONGEST_FAULT] for fault in faults)
         raise InvalidPayload(f"the arguments of {name} are not valid: {listed}")
+
+
+def _in_one_dialect(part: Any) -> Any:
+    """A part that names its dialect would be handed to that dialect's own validator, which has no bounds."""
+    if isinstance(part, list):
+        return [_in_one_dialect(inner) for inner in part]
+    if isinstance(part, dict):
+        kept = {key: inner for key, inner in part.items() if not (key == "$schema" and isinstance(inner, str))}
+        return {key: _in_one_dialect(inner) for key, inner in kept.items()}
+    return part
 
 
 def _bounded(keywords: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
@@ -99,12 +117,14 @@ def _bounded(keywords: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[.
 
     A regular expression cannot be interrupted, so those are left to the caller, who checks again before the run.
     """
-    steps = count()
+    steps, deadline = count(), time.thread_time() + _MOST_CPU_SECONDS
 
     def counted(name: str, check: Callable[..., Any]) -> Callable[..., Any]:
         def step(validator: Any, value: Any, instance: Any, schema: Any) -> Any:
             if next(steps) > _MOST_STEPS:
                 raise _TooMuchWork(f"it takes more than {_MOST_STEPS:,} steps")
+            if time.thread_time() > deadline:
+                raise _TooMuchWork(f"it takes more than {_MOST_CPU_SECONDS} seconds")
             by_pattern = name in ("pattern", "patternProperties", "unevaluatedProperties", "uniqueItems")
             if by_pattern or (name == "additionalProperties" and "patternProperties" in schema):
                 return None

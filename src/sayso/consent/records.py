@@ -71,7 +71,10 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """`submitted` is the digest of what the caller first sent. `approver` is None where the policy allowed it."""
+    """`submitted` is the digest of what the caller first sent. `approver` is None where the policy allowed it.
+
+    `started` is the digest of the payload that was last let run.
+    """
 
     request: Request
     terms: Terms
@@ -81,6 +84,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     approver: str | None = None
     approvals: tuple[Approval, ...] = ()
     permit: str | None = None
+    started: str | None = None
     result: Any = None
     error: str | None = None
 

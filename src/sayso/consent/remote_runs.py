@@ -54,7 +54,8 @@ class RemoteRuns:
         with self._docket.store.write() as tx:
             record = self._docket.load(tx, request_id)
             if self._holds(tx, record, bid.lease.attempt) and record.request.state in _UNDER_WAY:
-                leases.take(tx, self._docket.tenant, request_id, bid.lease)
+                if bid.lease.seconds is not None:
+                    leases.renew(tx, self._docket.tenant, request_id, bid.lease.seconds)
                 return record, notice
         raise AlreadyStarted(f"request {request_id} has had its one run", record.request, notice)
 

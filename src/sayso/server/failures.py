@@ -10,6 +10,7 @@ from litestar.exceptions import HTTPException, ValidationException
 
 from sayso.gate.wire import Failure, Fault
 from sayso.model import errors
+from sayso.model.redact import redact
 from sayso.server.bodies import JsonResponse
 from sayso.server.visit import Visit, view_of
 
@@ -53,7 +54,7 @@ def respond_to(request: Request[Any, Any, Any], error: Exception) -> Response[Fa
 def described(error: BaseException) -> dict[str, str]:
     """For the log. Only our own messages are quoted, since another's may hold a secret."""
     if isinstance(error, errors.SaysoError):
-        return {"code": error.code, "cause": str(error)}
+        return {"code": error.code, "cause": redact(str(error))}
     frames = traceback.extract_tb(error.__traceback__)[-5:]
     return {"cause": type(error).__name__, "at": " ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)}
 
