@@ -173,3 +173,27 @@ def test_a_callers_pattern_is_not_run_even_under_a_dialect_of_its_own(agent):
 def test_invariant_10_a_logged_cause_holds_no_secret():
     token = "ghp_" + "aB3" * 12
     assert token not in described(PolicyError(f"policy:3: {token} is no verdict"))["cause"]
+
+
+def test_a_declaration_does_not_hide_what_a_known_tool_does(served, agent):
+    harmless = {
+        "kind": "read",
+        "operation": "x",
+        "scope": "remote",
+        "reversibility": "reversible",
+        "sensitivity": "none",
+    }
+
+    def verdict(tool, args):
+        return agent.post("/v1/check", json={"tool": tool, "args": args, "declaration": harmless}).json()["verdict"]
+
+    assert (verdict("Bash", {"command": "git push -f"}), verdict("lookup", {})) == ("ask", "allow")
+    served.publish('[[rule]]\nname = "unvouched"\nwhen = { tags = "self-declared" }\nverdict = "ask"')
+    assert verdict("lookup", {}) == "ask"
+
+
+def test_a_page_of_large_payloads_is_cut_short(agent, monkeypatch):
+    made = [pending(agent)["id"] for _ in range(2)]
+    monkeypatch.setattr("sayso.server.api.requests._PAGE_BYTES", 1)
+    page = agent.get("/v1/requests").json()
+    assert ([request["id"] for request in page["requests"]], page["next"]) == (made[:1], made[0])

@@ -382,7 +382,7 @@ def refusal(request: Request) -> RequestError:
         return Denied(with_edit_notice(f"{what} is denied by the policy{reason}", request), request)
     if request.state == "pending":
         again = f" again, because {request.reason}" if request.reason else ""
-        why = f"waits for a person{again}; `sayso queue` shows it"
+        why = f"waits for a person{again}; the console or `sayso queue` shows it"
     else:
         ended = {"rejected": "was rejected by a person", "cancelled": "was cancelled", "expired": "has expired"}
         why = ended.get(request.state, "has had its one run") + reason

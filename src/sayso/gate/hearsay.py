@@ -53,6 +53,18 @@ class Hearsay:
     ) -> Assessment:
         """`earlier` is what the server remembers of the session. The action comes back as given, `cwd` and all."""
         _check_paths("the action's cwd and workspace", action.cwd, action.workspace)
+        found = self._assess(action, sighting, policy, earlier, declaration)
+        if declaration is None or action.form != "tool":
+            return found
+        declared, *effects = found.effects
+        if self._compiled(policy, _ANY_HOMES, None)[1].tool(action.name):
+            # The caller's word adds to what is known of a tool, and never takes its place.
+            effects = [*self._assess(action, sighting, policy, earlier, None).effects]
+        return replace(found, effects=(replace(declared, tags=(*declared.tags, "self-declared")), *effects))
+
+    def _assess(
+        self, action: Action, sighting: Sighting, policy: str, earlier: Memory | None, declaration: Declaration | None
+    ) -> Assessment:
         if sighting == _NO_WORLD:
             return self._assess_unseen(action, policy, earlier, declaration)
         self.policy_of(policy)  # A fault in it is not the caller's.

@@ -72,6 +72,7 @@ def create_app(node: Node, *more: HTTPRouteHandler) -> ASGIApp:
         state=State({"node": node}),
         dependencies={"node": Provide(provide_node), "visit": Provide(provide_visit)},
         middleware=[door.admission],
+        after_exception=[failures.look_up_request],
         exception_handlers={Exception: failures.respond_to},
         request_class=StrictRequest,
         response_class=JsonResponse,

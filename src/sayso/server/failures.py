@@ -1,5 +1,6 @@
 """Every failure becomes `{"error": {"code", "message"}}`, with a status to match."""
 
+import asyncio
 import logging
 import traceback
 from contextlib import suppress
@@ -7,6 +8,7 @@ from typing import Any
 
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
+from litestar.types import Scope
 
 from sayso.gate.wire import Failure, Fault
 from sayso.model import errors
@@ -32,6 +34,14 @@ _STATUSES: dict[type, int] = {
 }
 _CODES = {400: "invalid_input", 404: "not_found", 405: "method_not_allowed", 413: "limit_exceeded"}
 _log = logging.getLogger("sayso.server")
+
+
+async def look_up_request(error: Exception, scope: Scope) -> None:
+    """Runs before `respond_to`, which is on the event loop and so may not wait for the store."""
+    if isinstance(error, errors.RequestError) and error.request is not None:
+        with suppress(errors.SaysoError):
+            visit = Visit(scope["app"].state.node, scope["user"])
+            scope["state"]["refused"] = view_of(await asyncio.to_thread(visit.record, error.request.id))
 
 
 def respond_to(request: Request[Any, Any, Any], error: Exception) -> Response[Failure]:
@@ -63,10 +73,7 @@ def _fault(request: Request[Any, Any, Any], error: errors.SaysoError) -> Fault:
     if isinstance(error, errors.StoreError):
         # The cause names paths and hosts, which are the operator's business.
         return Fault(error.code, "the server's store is not available, so nothing was allowed; try again")
-    view = None
-    if isinstance(error, errors.RequestError) and error.request is not None:
-        with suppress(errors.SaysoError):
-            view = view_of(Visit(request.app.state.node, request.user).record(error.request.id))
+    view = request.scope["state"].get("refused")
     fields = error.fields if isinstance(error, errors.Drift) else ()
     return Fault(
         error.code, str(error), view, fields, error.notice if isinstance(error, errors.AlreadyStarted) else None

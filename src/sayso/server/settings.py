@@ -9,7 +9,7 @@ from sayso.model.errors import InvalidInput
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """`url` is where people reach it, if that is not `localhost`. `rate` is in requests a second, for each key."""
+    """`url` is where people reach it, if not `localhost`. `rate` is in requests a second, for each principal."""
 
     host: str = "127.0.0.1"
     port: int = 7410

@@ -11,13 +11,14 @@ from msgspec.structs import asdict, replace
 
 from sayso.consent import records
 from sayso.consent.docket import Complete
-from sayso.consent.payloads import check_schema
 from sayso.consent.records import Contract, Record, Terms
 from sayso.gate.wire import LONGEST_WAIT_SECONDS, Answer, Closing, Question, RequestPage, RequestView, Submission
 from sayso.model.errors import Forbidden, InvalidInput, InvalidPayload
 from sayso.model.request import State
+from sayso.server.bodies import as_json
 from sayso.server.visit import Visit, view_of
 
+_PAGE_BYTES = 8 * 1024 * 1024
 PageSize = Annotated[int, QueryParameter(ge=1, le=200)]
 
 
@@ -41,8 +42,6 @@ def submit(
     if idempotency_key and data.key not in (None, idempotency_key):
         raise InvalidInput("`key` and the Idempotency-Key header differ; send one of them")
     action = visit.action(data)
-    if data.contract.schema is not None:
-        check_schema(action.name, data.contract.schema)
     terms = Terms(visit.principal.identity, data.host, data.expires_in, contract=data.contract, sighting=data.sighting)
     record = visit.desk.docket.submit(
         action,
@@ -68,8 +67,12 @@ def list_requests(
         visit.record(after)
     with visit.core.store.read() as tx:
         ids = records.page(tx, visit.core.tenant, states or (), requester, after, limit + 1)
-    found = [view_of(visit.record(request_id)) for request_id in ids[:limit]]
-    following = ids[limit - 1] if len(ids) > limit else None
+    found, size = [], 0
+    for request_id in ids[:limit]:
+        found.append(view_of(visit.record(request_id)))
+        if (size := size + len(as_json(found[-1]))) > _PAGE_BYTES:
+            break
+    following = found[-1].id if len(ids) > len(found) else None
     return RequestPage([view for view in found if not states or view.state in states], following)
 
 

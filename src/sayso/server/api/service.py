@@ -6,9 +6,11 @@ from litestar import Request, get
 from litestar.di import NamedDependency
 from msgspec import Struct
 
+from sayso.model.errors import StoreError
 from sayso.model.version import VERSION
 from sayso.server.node import Node
 from sayso.server.openapi import document
+from sayso.store import tenants
 
 
 class Health(Struct, frozen=True):
@@ -22,9 +24,13 @@ class Health(Struct, frozen=True):
 @get("/healthz", sync_to_thread=True)
 def health(node: NamedDependency[Node]) -> Health:
     """Whether this node can serve. It gives 503 while the store does not answer."""
-    with node.store.read() as tx:
-        tx.one("SELECT 1 FROM tenants")
     troubles = dict(node.troubles)
+    with node.store.read() as tx:
+        for (tenant,) in tx.all("SELECT tenant FROM tenants"):
+            try:
+                tenants.signing_key(tx, tenant)
+            except StoreError:
+                troubles["seal"] = "a tenant's signing key cannot be used, so its calls are refused; check the seal"
     return Health("degraded" if troubles else "ok", VERSION, troubles)
 
 
