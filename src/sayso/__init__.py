@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sayso.model.errors import (
         Denied,
         Drift,
+        InvalidEnvelope,
         InvalidPayload,
         KeyConflict,
         NotApproved,
@@ -27,6 +28,7 @@ __all__ = [
     "Denied",
     "Drift",
     "Gate",
+    "InvalidEnvelope",
     "InvalidPayload",
     "KeyConflict",
     "NotApproved",

@@ -37,7 +37,7 @@ def test_invariant_9_a_state_change_and_its_ledger_entry_commit_together(ledger)
 
     def state():
         with ledger.store.read() as tx:
-            return allowances.spent_since(tx, "local", "deploys", 0), verify_store(ledger, Pins()).checkpoint.size
+            return allowances.uses_since(tx, "local", "deploys", 0), verify_store(ledger, Pins()).checkpoint.size
 
     with pytest.raises(KeyboardInterrupt):
         change(crash=True)

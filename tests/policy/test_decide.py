@@ -37,7 +37,7 @@ def test_a_low_scoring_deny_is_named_beside_the_highest_score():
 
 def test_limits_are_reported_and_a_lapsed_allow_counts_for_nothing():
     policy = posting('limit = { count = 10, per = "day" }')
-    assert policy.limits == {"prs": (10, 86_400)}
+    assert [(name, allow.limit.count, allow.limit.per) for name, allow in policy.limits.items()] == [("prs", 10, "day")]
     assert verdict(policy, POST, lapsed={"prs"}) == "ask"
 
 

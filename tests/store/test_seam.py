@@ -19,7 +19,7 @@ from tests.support.stores import FORK, run_forked, set_patience, size
 
 
 def spent(tx):
-    return allowances.spent_since(tx, "local", "a", 0)
+    return allowances.uses_since(tx, "local", "a", 0)
 
 
 def spend(store):

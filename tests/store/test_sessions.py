@@ -62,4 +62,4 @@ def test_allowances_are_counted_by_tenant_name_and_time(tx):
         ("other", "a", 5),
     ]:
         allowances.spend(tx, tenant, name, at)
-    assert [allowances.spent_since(tx, "local", "a", since) for since in (0, 5, 6)] == [3, 2, 0]
+    assert [allowances.uses_since(tx, "local", "a", since) for since in (0, 5, 6)] == [3, 2, 0]

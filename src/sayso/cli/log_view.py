@@ -10,12 +10,13 @@ import click
 
 from sayso.ledger import entries
 from sayso.ledger.assertions import passkey_id
-from sayso.ledger.entries import Change, Granted, Ran, Receipt, Step
+from sayso.ledger.entries import Change, Granted, Observed, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
 from sayso.model.text import visible
 
+_OBSERVED = {"asked": "was asked", "approved": "approved", "refused": "refused"}
 _COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
 _LABEL_WIDTH = 11
 
@@ -43,6 +44,8 @@ def line(index: int, body: bytes) -> str:
             word, text = "grant", f"{granted.allow.get('name')} {granted.event} by {granted.by}"
         case Change() as change:
             word, text = "change", f"{change.event}: {change.subject}, by {change.by}"
+        case Observed() as observed:
+            word, text, note = "seen", f"a person {_OBSERVED[observed.event]}", f"  [after {observed.receipt}]"
         case None:
             word, text = header.type, body.decode(errors="replace")
     start, word, text, note = (
@@ -74,6 +77,9 @@ def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
         case Change() as change:
             fields += [("Time", _local(change.time)), ("Change", f"{change.event} by {change.by}")]
             fields += [("Subject", change.subject), ("Details", json.dumps(change.details))]
+        case Observed() as observed:
+            fields += [("Time", _local(observed.time)), ("Observed", f"a person {_OBSERVED[observed.event]}")]
+            fields += [("Receipt", str(observed.receipt)), ("Told by", observed.by)]
         case None:
             fields.append(("Content", shown.body.decode(errors="replace")))
     checkpoint = shown.head.checkpoint

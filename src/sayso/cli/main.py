@@ -26,6 +26,7 @@ _COMMANDS = {
     "resolve": "answers",
     "run": "run",
     "serve": "serve",
+    "shadow": "shadow",
     "uninstall": "install",
 }
 

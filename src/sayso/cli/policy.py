@@ -14,6 +14,7 @@ from sayso.gate import publishing
 from sayso.gate.assessor import catalogue_of
 from sayso.gate.core import GateCore
 from sayso.gate.desk import Desk
+from sayso.gate.lines import action_of
 from sayso.identity.principals import OWNER
 from sayso.model.action import Action
 from sayso.model.errors import InvalidInput, PolicyError
@@ -238,7 +239,10 @@ def _result(gate: GateCore, case: Case, root: str) -> dict[str, Any]:
     cwd = os.path.normpath(os.path.join(root, os.path.expanduser(example.cwd or ".")))
     # A project's test is about that project's policy, wherever its command would run.
     workspace = root if case.layer.path == os.path.join(root, PROJECT_POLICY) else None
-    if example.tool is None:
+    if example.envelope is not None:
+        action = action_of({"envelope": example.envelope}, None)
+        subject = json.dumps(action.args, ensure_ascii=False)
+    elif example.tool is None:
         subject = example.command or ""
         action = Action.shell(subject, cwd=cwd, workspace=workspace)
     else:

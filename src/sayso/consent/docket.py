@@ -17,7 +17,16 @@ from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, needs_of
 from sayso.model.declaration import Declaration
-from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
+from sayso.model.errors import (
+    Denied,
+    InvalidInput,
+    InvalidPayload,
+    KeyConflict,
+    NotApproved,
+    OwnRequest,
+    RequestError,
+    Stale,
+)
 from sayso.model.request import Request, State
 from sayso.store import outbox
 from sayso.store.request_keys import id_for_key
@@ -87,6 +96,7 @@ class Docket:
         if key is not None and not (isinstance(key, str) and key):
             raise InvalidInput("a key must be a non-empty string")
         action = checked(action, terms.contract, remote=terms.is_remote)
+        key = action.args["effect_id"] if action.form == "envelope" else key
         handle = _handle(action, terms) if resumable and key is None else None
         with self.store.read() as tx:
             earlier = self._earlier(tx, terms.scoped(key), handle)
@@ -203,6 +213,8 @@ class Docket:
         action = checked(
             replace(before.request.action, args=args), before.terms.contract, remote=before.terms.is_remote
         )
+        if action.form == "envelope":
+            raise InvalidPayload("an envelope only describes content that its caller holds; reject it with a reason")
         examination = self.examine(complete(action) if complete else action, before.terms, True)
         with self.store.write() as tx:
             record = self.load(tx, request_id)

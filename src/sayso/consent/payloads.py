@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sayso.consent.records import Contract
 from sayso.model import limits
-from sayso.model.action import Action, placed
+from sayso.model.action import Action, labels_of, placed
 from sayso.model.errors import InvalidInput, InvalidPayload
 
 _LARGEST_PAYLOAD = 16 * limits.COMMAND_BYTES
@@ -40,8 +40,11 @@ def checked(action: Action, contract: Contract, *, remote: bool = False) -> Acti
         raise InvalidPayload(f"the arguments of {action.name} are longer than {_LARGEST_PAYLOAD:,} characters")
     if action.form == "shell" and (list(args) != ["command"] or not isinstance(args["command"], str)):
         raise InvalidPayload('the payload of a shell command is {"command": "..."}')
-    if action.form == "shell" and (contract.defaults or contract.derived or contract.idempotent):
-        raise InvalidPayload("only a tool can have defaults or derived fields, or be idempotent; a command cannot")
+    if action.form == "envelope":
+        args = labels_of(args)
+        action = replace(action, name=args["operation"], cwd=None)
+    if action.form != "tool" and (contract.defaults or contract.derived or contract.idempotent):
+        raise InvalidPayload("only a tool can have defaults or derived fields, or be idempotent")
     args |= {name: value for name, value in contract.defaults.items() if name not in args}
     args = {name: value for name, value in args.items() if name not in contract.derived}
     if contract.schema is not None:
@@ -80,6 +83,8 @@ def _validate(name: str, args: dict[str, Any], schema: dict[str, Any], derived: 
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
+    if not isinstance(schema.get("$schema", ""), str):
+        raise InvalidPayload(f"the schema of {name} is faulty: `$schema` must be a string")
     if isinstance(schema.get("required"), list):
         schema = schema | {"required": [field for field in schema["required"] if field not in derived]}
     # JSON Schema counts 2.0 as an integer, but a tool's `int` would refuse it, and only after a person had approved.

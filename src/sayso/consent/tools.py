@@ -10,6 +10,7 @@ from sayso.consent.records import Contract
 from sayso.consent.signatures import Signature, as_json
 from sayso.model.action import Action
 from sayso.model.declaration import Declaration, Derivations
+from sayso.model.envelope import is_currency
 from sayso.model.errors import InvalidInput, InvalidPayload, SaysoError
 
 
@@ -34,10 +35,15 @@ class Tool:
         elif self.signature:
             schema = self.signature.schema(self._derive)
         fields = [*(schema or {}).get("properties", ()), *self._derive]
-        if declaration and declaration.target and schema and declaration.target not in fields:
-            raise InvalidInput(
-                f"the target of {name} must name one of its arguments, and {declaration.target} does not"
-            )
+        if declaration and schema:
+            currency = None if is_currency(declaration.currency) else declaration.currency
+            for role, field in {
+                "target": declaration.target,
+                "amount": declaration.amount,
+                "currency": currency,
+            }.items():
+                if field and field not in fields:
+                    raise InvalidInput(f"the {role} of {name} must name one of its arguments, and {field} does not")
         defaults = self.signature.defaults() if self.signature else {}
         self.contract = Contract(as_json(schema), declaration, defaults, tuple(self._derive), idempotent)
 

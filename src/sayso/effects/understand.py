@@ -1,5 +1,6 @@
 """The way into this layer: an action in, its effects out."""
 
+from sayso.effects.admission import effect_of, with_payload
 from sayso.effects.bash.state import State
 from sayso.effects.bash.walker import Walker
 from sayso.effects.call import Call
@@ -16,6 +17,7 @@ from sayso.model.action import Action, command_of
 from sayso.model.declaration import Declaration
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
+from sayso.model.envelope import read_envelope
 from sayso.model.errors import LimitExceeded
 
 # A shorter command cannot be nested deeply enough to need more than the usual stack.
@@ -30,12 +32,18 @@ class Reader:
         self._definitions = definitions
         self._catalogue = catalogue
 
-    def effects_of(self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None) -> tuple[Effect, ...]:
+    def effects_of(
+        self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None, caller: str | None = None
+    ) -> tuple[Effect, ...]:
         """`cwd` is a real path. What the action would add to the session's memory is left in `disk.memory`."""
+        if action.form == "envelope":
+            return (effect_of(read_envelope(action.args), self._definitions, caller),)
         if len(command_of(action) or "") <= _SHALLOW_LENGTH:
-            return self._effects_of(action, cwd, disk, declaration)
-        with deep_stack():
-            return self._effects_of(action, cwd, disk, declaration)
+            effects = self._effects_of(action, cwd, disk, declaration)
+        else:
+            with deep_stack():
+                effects = self._effects_of(action, cwd, disk, declaration)
+        return effects if action.form == "shell" else with_payload(effects, action.args, self._definitions, caller)
 
     def _effects_of(self, action: Action, cwd: str, disk: Disk, declaration: Declaration | None) -> tuple[Effect, ...]:
         survey = Survey(disk, self._places, self._definitions, self._catalogue)

@@ -14,8 +14,10 @@ from sayso.effects.world.disk import Disk
 from sayso.effects.world.places import Machine, Places
 from sayso.model.action import Action, StrPath, placed
 from sayso.model.declaration import Declaration
+from sayso.model.definitions import LOCAL_CALLER
 from sayso.model.effect import Effect
 from sayso.model.locations import OBSERVED_VARIABLES
+from sayso.model.opinion import Opinion
 from sayso.policy.compiled import Policy
 from sayso.policy.source import PolicySource
 from sayso.store.database import is_url
@@ -35,6 +37,7 @@ class Assessment(Struct, frozen=True):
     disk: Disk
     began: str
     claimed: tuple[str, ...] | None = None
+    opinions: tuple[Opinion, ...] = ()
 
     @property
     def memory(self) -> Memory:
@@ -66,7 +69,7 @@ class Assessor:
         cwd = disk.real_folder(action.cwd) or HOLE
         began = began or (os.path.realpath(action.workspace) if action.workspace else cwd)
         policy, reader = self._reader_for(machine, None if began == HOLE else machine.workspace_at(began))
-        return Assessment(action, policy, reader.effects_of(action, cwd, disk, declaration), disk, began)
+        return Assessment(action, policy, reader.effects_of(action, cwd, disk, declaration, LOCAL_CALLER), disk, began)
 
     def policy_at(self, folder: str) -> Policy:
         return self._reader_for(self.machine, self.machine.workspace_at(folder))[0]

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from sayso.consent import grants
 from sayso.effects.memory import CAUTIONARY, Memory
 from sayso.effects.settling import settled
+from sayso.gate.allowing import lapsed_for, spend
 from sayso.gate.assessor import Assessment, Assessor
 from sayso.ledger.entries import ran_for, receipt_for
 from sayso.ledger.log import Ledger
@@ -24,7 +25,7 @@ from sayso.model.sighting import Sighting
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
-from sayso.store import allowances, policy_versions, sessions
+from sayso.store import policy_versions, sessions
 from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, open_store, store_exists
 
 if TYPE_CHECKING:
@@ -68,20 +69,23 @@ class GateCore:
         """Understand an action in the light of what its session has done, under `policy` if not the gate's own."""
         assessor = self.assessor if policy is None else Assessor(policy, self.location)
         if action.session is None or not self._has_store():
-            return assessor.assess(action, None, None, environment, declaration)
+            return self._consulted(assessor.assess(action, None, None, environment, declaration))
         with self.store.read() as tx:
             began = sessions.workspace_of(tx, self.tenant, action.session)
             memory = Memory(sessions.facts(tx, self.tenant, action.session))
-        return assessor.assess(action, memory, began, environment, declaration)
+        return self._consulted(assessor.assess(action, memory, began, environment, declaration))
 
-    def assess_remote(self, action: Action, sighting: Sighting, declaration: Declaration | None = None) -> Assessment:
-        """Understand an action on another machine, under the policy in the store."""
+    def assess_remote(
+        self, action: Action, sighting: Sighting, by: str, declaration: Declaration | None = None
+    ) -> Assessment:
+        """Understand an action on another machine, under the policy in the store. `by` is who asks."""
         with self.store.read() as tx:
             version = policy_versions.newest(tx, self.tenant)
             memory = None if action.session is None else Memory(sessions.facts(tx, self.tenant, action.session))
-        assessment = self.hearsay.assess(action, sighting, version.text if version else "", memory, declaration)
-        claims = {"world": sighting != Sighting(), "effect": declaration is not None}
-        return replace(assessment, claimed=tuple(name for name, made in claims.items() if made))
+        policy, caller = version.text if version else "", by.partition(":")[2]
+        assessment = self.hearsay.assess(action, sighting, policy, memory, declaration, caller)
+        claims = {"world": sighting != Sighting(), "effect": declaration is not None or action.form == "envelope"}
+        return self._consulted(replace(assessment, claimed=tuple(name for name, made in claims.items() if made)))
 
     def decide(self, assessment: Assessment) -> Decision:
         """The store is asked only if a limit or a grant could change the answer."""
@@ -95,7 +99,7 @@ class GateCore:
     def decide_in(self, tx: Transaction, assessment: Assessment) -> tuple[Decision, Policy, frozenset[str]]:
         """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
         policy = assessment.policy
-        lapsed = _lapsed(tx, self.tenant, policy)
+        lapsed = lapsed_for(tx, self.tenant, policy, assessment.effects)
         decision = decide(policy, assessment.effects, lapsed)
         if decision.verdict == "ask":
             granted = policy.granting(grants.in_force(tx, self.tenant, assessment.action.session))
@@ -119,10 +123,19 @@ class GateCore:
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(
             tx,
-            receipt_for(action, decision, host=host, call=call, lapsed=lapsed, by=by, claimed=assessment.claimed or ()),
+            receipt_for(
+                action,
+                decision,
+                host=host,
+                call=call,
+                lapsed=lapsed,
+                by=by,
+                claimed=assessment.claimed or (),
+                opinions=assessment.opinions,
+            ),
         )
         if decision.verdict == "allow":
-            _spend(tx, self.tenant, policy, decision, lapsed)
+            spend(tx, self.tenant, policy, decision, lapsed)
         if action.session is not None:
             sessions.begin(tx, self.tenant, action.session, assessment.began)
             # Only a look at the disk can show that a fact which eases later decisions has come true.
@@ -183,6 +196,18 @@ class GateCore:
                 self._opened[0].close()
             self._opened = None
 
+    def _consulted(self, assessment: Assessment) -> Assessment:
+        """Others are asked before any transaction begins, and what they say is recorded with the effects."""
+        if assessment.policy.assessor is None:
+            return assessment
+        from sayso.tsc.assessor import consult
+
+        found = consult(assessment.policy, assessment.action, assessment.effects)
+        if found is None:
+            return assessment
+        opinion, objections = found
+        return replace(assessment, effects=(*assessment.effects, *objections), opinions=(opinion,))
+
     def _has_store(self) -> bool:
         return self._opened is not None or store_exists(self.location)
 
@@ -192,22 +217,3 @@ class GateCore:
                 store = open_store(self.location)
                 self._opened = store, Ledger(store)
             return self._opened
-
-
-def _spend(tx: Transaction, tenant: str, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
-    """Count a use of each limited `[[allow]]` that the decision could not have done without."""
-    for name in sorted({name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}):
-        if decide(policy, decision.effects, lapsed | {name}).verdict == "allow":
-            lapsed |= {name}
-        else:
-            allowances.spend(tx, tenant, name, time.time())
-
-
-def _lapsed(tx: Transaction, tenant: str, policy: Policy) -> frozenset[str]:
-    """The `[[allow]]` entries that have expired or been used up."""
-    now = time.time()
-    return policy.expired(now).union(
-        name
-        for name, (count, period) in policy.limits.items()
-        if allowances.spent_since(tx, tenant, name, now - period) >= count
-    )

@@ -80,7 +80,9 @@ class Desk:
     def _examine(self, action: Action, terms: Terms, reviewing: bool) -> _Examination:
         if terms.sighting is not None:
             return _Examination(
-                self.core, self.core.assess_remote(action, terms.sighting, terms.contract.declaration), terms
+                self.core,
+                self.core.assess_remote(action, terms.sighting, terms.requester, terms.contract.declaration),
+                terms,
             )
         # Whoever runs it decides again under their own policy, so this is only for what the reviewer is shown.
         borrowed = terms.policy if reviewing and self.core.explicit_policy is None else None

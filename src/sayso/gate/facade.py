@@ -11,7 +11,7 @@ from sayso.gate.core import GateCore
 from sayso.model.action import Action, StrPath
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration, Derivations, declare
-from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity
+from sayso.model.effect import DataClass, Kind, Reversibility, Scope, Sensitivity
 from sayso.model.errors import InvalidInput
 from sayso.model.request import DEFAULT_LIFETIME, Outcome, Request
 
@@ -84,6 +84,9 @@ class Gate:
         sensitivity: Sensitivity = "none",
         operation: str | None = None,
         target: str | None = None,
+        data: Collection[DataClass] = (),
+        amount: str | None = None,
+        currency: str | None = None,
         derive: Derivations | None = None,
         idempotent: bool = False,
     ) -> None:
@@ -91,7 +94,7 @@ class Gate:
 
         The other arguments are those of `guard`. Without a `kind`, the policy's `[tool]` table says what it does.
         """
-        declaration = declare(name, kind, scope, reversibility, sensitivity, operation, target)
+        declaration = declare(name, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency)
         self._library.register(name, schema, declaration, derive, idempotent)
         self._declarations[name] = declaration
 
@@ -104,6 +107,9 @@ class Gate:
         sensitivity: Sensitivity = "none",
         operation: str | None = None,
         target: str | None = None,
+        data: Collection[DataClass] = (),
+        amount: str | None = None,
+        currency: str | None = None,
         derive: Derivations | None = None,
         idempotent: bool = False,
         name: str | None = None,
@@ -115,6 +121,7 @@ class Gate:
         """Decorate a function, sync or async, so that each call goes through the gate.
 
         The first five arguments are its effect, and `target` names the parameter that says what it acts on.
+        `data` are the classes that it carries. `amount` names a parameter, and `currency` is a code or names another.
         `derive` works fields out from the other arguments, in place of whatever the caller gave. An `idempotent`
         function is run again, under the same key, if a crash left its outcome unknown. `context` names parameters
         that are no part of the payload.
@@ -127,7 +134,9 @@ class Gate:
 
         def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
             tool = self._library.name_for(function, name)
-            declaration = declare(tool, kind, scope, reversibility, sensitivity, operation, target)
+            declaration = declare(
+                tool, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency
+            )
             self._library.register(tool, function, declaration, derive, idempotent, context)
             self._declarations[tool] = declaration
             return self._library.guard(tool, seconds, key, on_edit)

@@ -50,26 +50,33 @@ class Hearsay:
         policy: str,
         earlier: Memory | None = None,
         declaration: Declaration | None = None,
+        caller: str | None = None,
     ) -> Assessment:
         """`earlier` is what the server remembers of the session. The action comes back as given, `cwd` and all."""
         _check_paths("the action's cwd and workspace", action.cwd, action.workspace)
-        found = self._assess(action, sighting, policy, earlier, declaration)
+        found = self._assess(action, sighting, policy, earlier, declaration, caller)
         if declaration is None or action.form != "tool":
             return found
         declared, *effects = found.effects
         if self._compiled(policy, _ANY_HOMES, None)[1].tool(action.name):
             # The caller's word adds to what is known of a tool, and never takes its place.
-            effects = [*self._assess(action, sighting, policy, earlier, None).effects]
+            effects = [*self._assess(action, sighting, policy, earlier, None, caller).effects]
         return replace(found, effects=(replace(declared, tags=(*declared.tags, "self-declared")), *effects))
 
     def _assess(
-        self, action: Action, sighting: Sighting, policy: str, earlier: Memory | None, declaration: Declaration | None
+        self,
+        action: Action,
+        sighting: Sighting,
+        policy: str,
+        earlier: Memory | None,
+        declaration: Declaration | None,
+        caller: str | None,
     ) -> Assessment:
         if sighting == _NO_WORLD:
-            return self._assess_unseen(action, policy, earlier, declaration)
+            return self._assess_unseen(action, policy, earlier, declaration, caller)
         self.policy_of(policy)  # A fault in it is not the caller's.
         try:
-            return self._replay(action, sighting, policy, earlier, declaration)
+            return self._replay(action, sighting, policy, earlier, declaration, caller)
         except PolicyError as error:
             raise InvalidInput(f"the project's policy is faulty: {error}") from error
         except SaysoError:
@@ -91,6 +98,7 @@ class Hearsay:
         project_at: Callable[[str], str | None],
         earlier: Memory | None,
         declaration: Declaration | None,
+        caller: str | None = None,
     ) -> Assessment:
         """The steps that a witness and a server share, so that both make the same look-ups."""
         variables = {name: sighting.variables[name] for name in OBSERVED_VARIABLES if sighting.variables.get(name)}
@@ -103,10 +111,16 @@ class Hearsay:
         compiled, catalogue = self._compiled(policy, homes, project_at(workspace) if workspace else None)
         project_files = (f"{workspace}/{PROJECT_POLICY}",) if workspace else ()
         reader = Reader(Places(machine, workspace, project_files), compiled.definitions, catalogue)
-        return Assessment(action, compiled, reader.effects_of(action, cwd, disk, declaration), disk, began)
+        return Assessment(action, compiled, reader.effects_of(action, cwd, disk, declaration, caller), disk, began)
 
     def _replay(
-        self, action: Action, sighting: Sighting, policy: str, earlier: Memory | None, declaration: Declaration | None
+        self,
+        action: Action,
+        sighting: Sighting,
+        policy: str,
+        earlier: Memory | None,
+        declaration: Declaration | None,
+        caller: str | None,
     ) -> Assessment:
         began = None if sighting.began == HOLE else sighting.began
         _check_paths("a sighting's cwd, began and gate_paths", sighting.cwd, began, *sighting.gate_paths)
@@ -116,7 +130,9 @@ class Hearsay:
         veiled = sighting.veiled if sighting.veiled and sighting.veiled_for == digest_of(placed) else {}
         probe = Replay(sighting.answers, veiled, sighting.failures)
         memory = earlier if sighting.memory is None else Memory(sighting.memory)
-        found = self.assess_through(probe, placed, sighting, policy, lambda _: sighting.project, memory, declaration)
+        found = self.assess_through(
+            probe, placed, sighting, policy, lambda _: sighting.project, memory, declaration, caller
+        )
         gap = "all that the session has done" if sighting.forgetful else probe.gap
         if gap is None:
             return replace(found, action=action)
@@ -126,13 +142,13 @@ class Hearsay:
         return replace(found, action=action, effects=(*found.effects, doubt))
 
     def _assess_unseen(
-        self, action: Action, policy: str, earlier: Memory | None, declaration: Declaration | None
+        self, action: Action, policy: str, earlier: Memory | None, declaration: Declaration | None, caller: str | None
     ) -> Assessment:
         cwd = _as_spelled(action.cwd) if action.cwd else HOLE
         began = _as_spelled(action.workspace) if action.workspace else cwd
         compiled, reader = self._unseen_reader(policy, began)
         disk = Disk(Memory(earlier=earlier), Budget(), Blind(cwd, began))
-        return Assessment(action, compiled, reader.effects_of(action, cwd, disk, declaration), disk, began)
+        return Assessment(action, compiled, reader.effects_of(action, cwd, disk, declaration, caller), disk, began)
 
     def _make_unseen_reader(self, policy: str, began: str) -> tuple[Policy, Reader]:
         compiled, catalogue = self._compiled(policy, _ANY_HOMES, None)

@@ -4,10 +4,10 @@ import json
 import math
 from typing import Any
 
-from sayso.model.action import Action
+from sayso.model.action import Action, labels_of
 from sayso.model.errors import InvalidInput
 
-_SHAPES = 'a line needs {"command": "..."} or {"tool": "...", "args": {...}}'
+_SHAPES = 'a line needs {"command": "..."}, {"tool": "...", "args": {...}} or {"envelope": {...}}'
 
 
 def parse_line(text: str) -> dict[str, Any]:
@@ -31,9 +31,12 @@ def action_of(line: dict[str, Any], cwd: str | None) -> Action:
             raise InvalidInput(f"`{key}` must be a string")
     if not isinstance(line.get("session"), str | int | None):
         raise InvalidInput("`session` must be a string or a number")
-    if (line.get("command") is None) == (line.get("tool") is None):
+    if sum(line.get(key) is not None for key in ("command", "tool", "envelope")) != 1:
         raise InvalidInput(_SHAPES)
     session = None if line.get("session") is None else str(line["session"])
+    if line.get("envelope") is not None:
+        labels = labels_of(line["envelope"])
+        return Action("envelope", labels["operation"], labels, None, session)
     if line.get("tool") is None:
         return Action.shell(line["command"], cwd=line.get("cwd") or cwd, session=session)
     return Action.tool(line["tool"], line.get("args"), cwd=line.get("cwd") or cwd, session=session)

@@ -27,11 +27,12 @@ class Body(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
 
 
 class Line(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A shell `command`, or a `tool` and its `args`. Other keys are the caller's own business."""
+    """A shell `command`, a `tool` and its `args`, or an `envelope`. Other keys are the caller's own business."""
 
     command: str | None = None
     tool: Name | None = None
     args: dict[str, Any] | None = None
+    envelope: dict[str, Any] | None = None
     cwd: str | None = None
     session: Name | int | None = None
     workspace: str | None = None
@@ -195,6 +196,7 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     request: RequestView | None = None
     fields: tuple[str, ...] = ()
     notice: str | None = None
+    pointer: str | None = None
 
 
 class Failure(Struct, frozen=True):

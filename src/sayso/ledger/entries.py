@@ -13,8 +13,17 @@ from sayso.ledger.scrub import Scrubber, identifier
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, Reason, Verdict
 from sayso.model.effect import Effect
+from sayso.model.opinion import Opinion
 from sayso.model.request import Request, State
 from sayso.model.version import VERSION
+
+
+class Candidate(Struct, frozen=True):
+    """What a policy on trial would have said of the same action. `digest` is that policy's."""
+
+    verdict: Verdict
+    score: int
+    digest: str
 
 
 class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receipt"):
@@ -22,7 +31,8 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receip
 
     `authority` names the `[[allow]]` entries that covered its effects, and `lapsed` those that were left out
     because they had expired or were used up. On a server, `by` is who asked, and `claimed` says what was taken
-    on their word.
+    on their word. An envelope's receipt binds its `effect_id` and `request_digest`. A `shadow` verdict was
+    not enforced.
     """
 
     time: datetime
@@ -40,6 +50,11 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="receip
     host: str
     by: str | None = None
     claimed: tuple[str, ...] = ()
+    effect_id: str | None = None
+    request_digest: str | None = None
+    opinions: tuple[Opinion, ...] = ()
+    shadow: bool = False
+    candidate: Candidate | None = None
     session: str | None = None
     call: str | None = None
 
@@ -126,7 +141,17 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="change"
     details: dict[str, Any] = {}
 
 
-Entry = Receipt | Ran | Step | Granted | Change
+class Observed(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="observed"):
+    """What happened outside Sayso to the action of a `receipt`: a person was `asked`, and `approved` or `refused`."""
+
+    time: datetime
+    receipt: int
+    event: Literal["asked", "approved", "refused"]
+    by: str | None = None
+    session: str | None = None
+
+
+Entry = Receipt | Ran | Step | Granted | Change | Observed
 
 
 class _Fired(Struct, frozen=True):
@@ -167,10 +192,12 @@ def receipt_for(
     lapsed: Iterable[str] = (),
     by: str | None = None,
     claimed: tuple[str, ...] = (),
+    opinions: tuple[Opinion, ...] = (),
 ) -> Receipt:
     """The receipt for a decision made now, with secrets and file contents left out."""
     digest = digest_of(action)
     scrub = Scrubber(action)
+    labels = action.args if action.form == "envelope" else {}
     return Receipt(
         time=datetime.now(UTC),
         verdict=decision.verdict,
@@ -187,6 +214,9 @@ def receipt_for(
         host=identifier(host),
         by=_optional_identifier(by),
         claimed=claimed,
+        effect_id=_optional_identifier(labels.get("effect_id")),
+        request_digest=labels.get("request_digest"),
+        opinions=opinions,
         session=_optional_identifier(action.session),
         call=_optional_identifier(call),
     )

@@ -3,25 +3,31 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
-from typing import Any, Literal, Self
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from msgspec import Struct
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from sayso.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from sayso.model.effect import Reversibility
+    from sayso.model.envelope import EnvelopeKind, Provenance
 
 StrPath = str | os.PathLike[str]
 
 
 class Action(Struct, frozen=True, omit_defaults=True):
-    """A shell command or a tool call. Build one with `Action.shell` or `Action.tool`.
+    """A shell command, a tool call or a prepared effect. Build one with `shell`, `tool` or `envelope`.
 
     `cwd` is where it would run; the default is the current directory. Actions that name the same `session` belong
     to one run of an agent. `workspace` is where that run began, if that was not `cwd`.
     """
 
-    form: Literal["shell", "tool"]
+    form: Literal["shell", "tool", "envelope"]
     name: str
     args: dict[str, Any]
     cwd: str | None = None
@@ -53,6 +59,60 @@ class Action(Struct, frozen=True, omit_defaults=True):
         if not isinstance(args, Mapping | None):
             raise InvalidInput(f"the arguments of {name} must be a mapping, not {type(args).__name__}")
         return cls("tool", name, dict(args or {}), _absolute(cwd), session, _absolute(workspace))
+
+    @classmethod
+    def envelope(
+        cls,
+        operation: str,
+        *,
+        effect_id: str,
+        request_digest: str,
+        kind: "EnvelopeKind" = "send",
+        reversibility: "Reversibility | None" = None,
+        subject: str | None = None,
+        requested_scopes: Collection[str] = (),
+        granted_scopes: Collection[str] = (),
+        provider_revision: str | None = None,
+        data_classes: Collection[str] = (),
+        destination: str | None = None,
+        participants: Collection[str] = (),
+        provenance: "Provenance" = "client_asserted",
+        injection_suspected: bool = False,
+        amount: Decimal | int | str | None = None,
+        currency: str | None = None,
+        session: str | None = None,
+    ) -> Self:
+        """A prepared effect, in labels and without its content. Raises `InvalidEnvelope`, which has a `pointer`.
+
+        `effect_id` is its idempotency key, and `request_digest` is `sha256:` and the hex digest of the content.
+        """
+        fields = {
+            "operation": operation,
+            "effect_id": effect_id,
+            "request_digest": request_digest,
+            "kind": kind,
+            "reversibility": reversibility,
+            "subject": subject,
+            "requested_scopes": requested_scopes,
+            "granted_scopes": granted_scopes,
+            "provider_revision": provider_revision,
+            "data_classes": data_classes,
+            "destination": destination,
+            "participants": participants,
+            "provenance": provenance,
+            "injection_suspected": injection_suspected,
+            "amount": str(amount) if isinstance(amount, Decimal) else amount,
+            "currency": currency,
+        }
+        return cls("envelope", operation, labels_of(fields), None, session)
+
+
+def labels_of(fields: Any) -> dict[str, Any]:
+    """The `args` of an envelope with these fields."""
+    from sayso.model.envelope import read_envelope  # No hook has any use for it.
+
+    labels: dict[str, Any] = json.loads(encode(read_envelope(fields)))
+    return labels
 
 
 def digest_of(action: Action) -> str:

@@ -4,6 +4,32 @@ from typing import Any
 
 from msgspec import Struct
 
+from sayso.model.effect import DataClass
+
+# What a policy calls the program that has opened a local gate. No principal can have this name.
+LOCAL_CALLER = "local:program"
+
+
+class Destination(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A place that data may go to. It is bound for these `classes`, and only for the `callers` if it names any.
+
+    `revision` is the provider's, or `*` for any. `participants` may be added to its audience. It takes the `scopes`.
+    """
+
+    classes: tuple[DataClass, ...] = ("public", "internal")
+    outside: bool = False
+    production: bool = False
+    revision: str | None = None
+    participants: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+    callers: tuple[str, ...] | None = None
+
+
+class Caller(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A principal whose labels are believed, and the most that it can have been granted."""
+
+    scopes: tuple[str, ...] = ()
+
 
 class Definitions(Struct, frozen=True):
     """What counts as production, protected, trusted or secret (all globs), and the user's own programs and tools."""
@@ -14,5 +40,7 @@ class Definitions(Struct, frozen=True):
     secret_files: tuple[str, ...] = ()
     programs: dict[str, Any] = {}
     tools: dict[str, Any] = {}
+    destinations: dict[str, Destination] = {}
+    callers: dict[str, Caller] = {}
     # The files that this policy was read from, which an agent may not change.
     policy_files: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ Scope = Literal["temp", "workspace", "home", "system", "remote", "production", "
 Reversibility = Literal["reversible", "recoverable", "irreversible", "unknown"]
 Sensitivity = Literal["none", "low", "high"]
 Trust = Literal["trusted", "untrusted"]
+DataClass = Literal["public", "internal", "confidential", "pii", "financial", "credential", "secret", "regulated"]
 Span = tuple[int, int]
 
 

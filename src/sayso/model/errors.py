@@ -88,6 +88,18 @@ class InvalidPayload(InvalidInput):
     code = "invalid_payload"
 
 
+class InvalidEnvelope(InvalidPayload):
+    """`pointer` is the JSON Pointer of the faulty field."""
+
+    code = "invalid_envelope"
+
+    def __init__(self, message: str, pointer: str = "/") -> None:
+        super().__init__(
+            message if message.startswith("the envelope") else f"the envelope is not valid at {pointer}: {message}"
+        )
+        self.pointer = pointer
+
+
 class UnknownRequest(NotFound):
     """No request has this id."""
 

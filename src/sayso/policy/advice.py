@@ -69,7 +69,8 @@ def as_toml(allow: Allow) -> list[str]:
     """The lines of an entry that `narrowest_allows` made."""
     when = ", ".join(f"{key} = {_value(value)}" for key, value in to_builtins(allow.when).items())
     accepts = [f"accepts = {_value(allow.accepts)}"] if allow.accepts else []
-    return ["[[allow]]", f"name = {_quoted(allow.name)}", f"when = {{ {when} }}", *accepts]
+    price = [f'max_amount = "{allow.max_amount}"', f'currency = "{allow.currency}"'] if allow.max_amount else []
+    return ["[[allow]]", f"name = {_quoted(allow.name)}", f"when = {{ {when} }}", *accepts, *price]
 
 
 def _can_be_named(effect: Effect) -> bool:
@@ -92,8 +93,10 @@ def _entry(effect: Effect, ruling: Ruling) -> Allow:
     )
     accepts = tuple(_objections(ruling))
     # The suffix keeps two entries for one operation from sharing a name.
-    suffix = hashlib.sha256(repr((when, accepts)).encode()).hexdigest()[:6]
-    return Allow("-".join([*re.findall(r"[a-z0-9]+", effect.operation.lower()), suffix]), when, accepts)
+    suffix = hashlib.sha256(repr((when, accepts, effect.amount, effect.currency)).encode()).hexdigest()[:6]
+    name = "-".join([*re.findall(r"[a-z0-9]+", effect.operation.lower()), suffix])
+    ceiling = None if effect.amount is None else f"{effect.amount:f}"
+    return Allow(name, when, accepts, max_amount=ceiling, currency=effect.currency)
 
 
 def _objections(ruling: Ruling) -> list[str]:

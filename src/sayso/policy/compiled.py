@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from datetime import datetime
+from decimal import Decimal
 from typing import Self
 
 import msgspec
@@ -14,7 +15,7 @@ from sayso.model.decision import STRICTNESS, Reason, ReasonCode, Ruling, Verdict
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import PolicyError
-from sayso.policy.document import NO_AUTHORITY, PERIOD_SECONDS, Allow, Example, Merged, Objection, Rule
+from sayso.policy.document import NO_AUTHORITY, Allow, Example, Merged, Objection, Rule
 from sayso.policy.layer import Layer
 from sayso.policy.matching import Matcher, members
 
@@ -36,7 +37,7 @@ class Policy:
     """Immutable, and safe across threads.
 
     `layers` are the files that it was read from, presets aside. `ignored` says what an untrusted project file asked
-    for in vain. `limits` maps the name of an allow to its count and its period in seconds.
+    for in vain. `limits` holds the allows that have one, by name.
     """
 
     def __init__(
@@ -56,9 +57,9 @@ class Policy:
         self.layers = layers
         self.tests = tests
         self.ignored = ignored
-        self.limits = {
-            allow.name: (allow.limit.count, PERIOD_SECONDS[allow.limit.per]) for allow in self.allows if allow.limit
-        }
+        self.limits = {allow.name: allow for allow in self.allows if allow.limit}
+        self.assessor = merged.assessor
+        self._priced = [allow for allow in self.allows if allow.currency]
         # A policy that came as text has only a label.
         on_disk = [layer.path for layer in layers if os.path.isabs(layer.path)]
         paths = (path for spelled in on_disk for path in (spelled, os.path.realpath(spelled)))
@@ -69,6 +70,8 @@ class Policy:
             secret_files=merged.define.get("secret_files", ()),
             programs=merged.program,
             tools=merged.tool,
+            destinations=merged.destination,
+            callers=merged.caller,
             policy_files=tuple(dict.fromkeys(paths)),
         )
         self._ends = {
@@ -112,6 +115,8 @@ class Policy:
 
     def rule_on(self, effect: Effect, lapsed: frozenset[str]) -> Ruling:
         """The decision on one effect, without the allows named in `lapsed`."""
+        if self._priced:
+            lapsed = lapsed.union(allow.name for allow in self._priced if not _affords(allow, effect))
         key = self._matcher.matching(effect), lapsed
         ruling = self._rulings.get(key)
         if ruling is None:
@@ -139,6 +144,13 @@ class Policy:
             verdict = "ask"
         needs = tuple(need for rule in rules if (need := rule.need)) if verdict == "ask" else ()
         return Ruling(verdict, score, tuple(reasons), tuple(allow.name for allow in allows), needs)
+
+
+def _affords(allow: Allow, effect: Effect) -> bool:
+    """An entry with a currency covers only a known amount of it."""
+    if effect.amount is None or effect.currency != allow.currency:
+        return False
+    return allow.max_amount is None or effect.amount <= Decimal(str(allow.max_amount))
 
 
 def _encode(merged: Merged) -> bytes:

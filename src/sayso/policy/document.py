@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from sayso.model.decision import Need
+from sayso.model.definitions import Caller, Destination
 from sayso.model.effect import Kind, Reversibility, Scope, Sensitivity, Trust
 
 Preset = Literal["coding", "strict", "service"]
@@ -14,6 +15,7 @@ Base = Literal[Preset, "none"]
 Period = Literal["minute", "hour", "day", "week", "month"]
 Objection = Literal["ask", "deny"]
 Text = Annotated[str, Meta(min_length=1)]
+Amount = str | int | float
 _SOME = Meta(min_length=1)
 Texts = Text | Annotated[tuple[Text, ...], _SOME]
 
@@ -29,7 +31,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
 
 
 class When(Table, frozen=True):
-    """Matches an effect if every field given does. A list matches if any of its items does."""
+    """Matches an effect if every field given does, and it has no tag of `without`. Any item of a list will do."""
 
     kind: Kind | Annotated[tuple[Kind, ...], _SOME] | None = None
     operation: Texts | None = None
@@ -41,6 +43,7 @@ class When(Table, frozen=True):
     trust: Trust | Annotated[tuple[Trust, ...], _SOME] | None = None
     data: Texts | None = None
     tags: Texts | None = None
+    without: Texts | None = None
 
 
 class Rule(Table, frozen=True):
@@ -67,10 +70,11 @@ class Rule(Table, frozen=True):
 
 
 class Limit(Table, frozen=True):
-    """How often an allow may be used."""
+    """How often an allow may be used, and for how much in all."""
 
-    count: Annotated[int, Meta(ge=1)]
     per: Period
+    count: Annotated[int, Meta(ge=1)] | None = None
+    amount: Amount | None = None
 
 
 class Allow(Table, frozen=True):
@@ -82,6 +86,8 @@ class Allow(Table, frozen=True):
     until: str | None = None
     limit: Limit | None = None
     why: str | None = None
+    max_amount: Amount | None = None
+    currency: str | None = None
 
 
 class Define(Table, frozen=True):
@@ -93,6 +99,15 @@ class Define(Table, frozen=True):
     secret_files: tuple[Text, ...] | None = None
 
 
+class Assessor(Table, frozen=True):
+    """An outside TSC assessor, which gets labels only and can only tighten. Without `when`, it sees what goes out."""
+
+    url: Text
+    ruleset: Text | None = None
+    timeout: Annotated[float, Meta(gt=0, le=20)] = 2.0
+    when: When | None = None
+
+
 class Drop(Table, frozen=True):
     """Inherited entries to leave out, by name."""
 
@@ -101,12 +116,13 @@ class Drop(Table, frozen=True):
 
 
 class Example(Table, frozen=True):
-    """A command or a tool call, and the verdict that `sayso policy test` expects for it."""
+    """A command, a tool call or an envelope, and the verdict that `sayso policy test` expects for it."""
 
     expect: Literal["allow", "ask", "deny"]
     command: str | None = None
     tool: Text | None = None
     args: dict[str, Any] | None = None
+    envelope: dict[str, Any] | None = None
     cwd: Text | None = None
 
 
@@ -116,6 +132,7 @@ class Document(Table, frozen=True):
     schema: str | None = field(default=None, name="$schema")
     extends: Base | None = None
     threshold: Annotated[int, Meta(ge=1, le=100)] | None = None
+    personal_data: Objection | None = None
     define: Define = Define()
     drop: Drop = Drop()
     rule: tuple[Rule, ...] = ()
@@ -123,6 +140,9 @@ class Document(Table, frozen=True):
     test: tuple[Example, ...] = ()
     program: dict[str, dict[str, Any]] = {}
     tool: dict[str, dict[str, Any]] = {}
+    destination: dict[str, Destination] = {}
+    caller: dict[str, Caller] = {}
+    assessor: Assessor | None = None
 
 
 class Merged(Table, frozen=True):
@@ -134,6 +154,9 @@ class Merged(Table, frozen=True):
     define: dict[str, tuple[str, ...]] = {}
     program: dict[str, dict[str, Any]] = {}
     tool: dict[str, dict[str, Any]] = {}
+    destination: dict[str, Destination] = {}
+    caller: dict[str, Caller] = {}
+    assessor: Assessor | None = None
 
 
 def listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:

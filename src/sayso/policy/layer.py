@@ -13,9 +13,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso.model.envelope import as_amount, is_currency
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.text import decode
-from sayso.policy.document import NO_AUTHORITY, Allow, Base, Document, Rule, When, listed
+from sayso.policy.document import NO_AUTHORITY, Allow, Amount, Base, Document, Rule, When, listed
 from sayso.policy.locate import Keys, is_json, key_lines
 from sayso.policy.mistakes import explain
 
@@ -79,7 +80,11 @@ def parse(content: bytes, path: str, homes: Homes | None = None) -> Layer:
         for rule in layer.document.rule
     )
     allows = tuple(
-        replace(allow, when=_with_home(allow.when, homes, widely=False), until=_instant(layer, index, allow))
+        replace(
+            _priced(layer, index, allow),
+            when=_with_home(allow.when, homes, widely=False),
+            until=_instant(layer, index, allow),
+        )
         for index, allow in enumerate(layer.document.allow)
     )
     return Layer(path, text, replace(layer.document, rule=rules, allow=allows))
@@ -146,7 +151,12 @@ def _check_entries(layer: Layer) -> None:
                 raise layer.error(keys, f'the name "{NO_AUTHORITY}" is reserved; choose another')
             seen.add(entry.name)
             when = entry.when
-            for key, names in (("operation", when.operation), ("tags", when.tags), ("data", when.data)):
+            for key, names in (
+                ("operation", when.operation),
+                ("tags", when.tags),
+                ("without", when.without),
+                ("data", when.data),
+            ):
                 for name in listed(names):
                     if not name.isprintable() or name != name.strip() or "," in name:
                         cure = 'remove stray spaces and invisible characters, and write several as ["a", "b"]'
@@ -155,8 +165,8 @@ def _check_entries(layer: Layer) -> None:
 
 def _check_tests(layer: Layer) -> None:
     for index, example in enumerate(layer.document.test):
-        if (example.command is None) == (example.tool is None):
-            raise layer.error(("test", index), 'a test needs either "command" or "tool", and not both')
+        if sum(form is not None for form in (example.command, example.tool, example.envelope)) != 1:
+            raise layer.error(("test", index), 'a test needs either "command" or "tool" or "envelope", and only one')
         if example.tool is None and example.args is not None:
             raise layer.error(("test", index, "args"), '"args" goes with "tool"; put arguments in the command')
 
@@ -174,6 +184,25 @@ def _with_home(when: When, homes: Homes | None, *, widely: bool) -> When:
         at_home = pattern == "~" or pattern.startswith("~/")
         targets += [prefix + pattern[1:] or "/" for prefix in prefixes] if at_home else [pattern]
     return replace(when, target=tuple(targets))
+
+
+def _priced(layer: Layer, index: int, allow: Allow) -> Allow:
+    """With its amounts as decimal text."""
+
+    def exact(amount: Amount | None, *keys: str) -> str | None:
+        found = as_amount(amount)
+        if amount is not None and found is None:
+            raise layer.error(("allow", index, *keys), 'an amount is a number from 0 to 10^15, such as 50 or "49.99"')
+        return None if found is None else f"{found:f}"
+
+    limit = allow.limit and replace(allow.limit, amount=exact(allow.limit.amount, "limit", "amount"))
+    allow = replace(allow, limit=limit, max_amount=exact(allow.max_amount, "max_amount"))
+    if limit and limit.count is None and limit.amount is None:
+        raise layer.error(("allow", index, "limit"), "a limit needs a count, an amount or both")
+    has_amount = allow.max_amount is not None or (limit and limit.amount is not None)
+    if (has_amount or allow.currency is not None) and not is_currency(allow.currency):
+        raise layer.error(("allow", index, "currency"), 'amounts need a currency in three capitals, such as "USD"')
+    return allow
 
 
 def _instant(layer: Layer, index: int, allow: Allow) -> str | None:

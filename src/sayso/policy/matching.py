@@ -38,6 +38,7 @@ class Matcher:
         self._trust = _Names(when.trust for when in conditions)
         self._data = _Names(when.data for when in conditions)
         self._tags = _Names(when.tags for when in conditions)
+        self._without = _Names(when.without for when in conditions)
         self._operation = _Globs(when.operation for when in conditions)
         self._tool = _Globs(when.tool for when in conditions)
         self._target = _Globs(when.target for when in conditions)
@@ -76,6 +77,7 @@ class Matcher:
             & self._trust.passing(effect.trust)
             & self._data.passing(*effect.data)
             & self._tags.passing(*effect.tags)
+            & ~self._without.naming(*effect.tags)
         )
         return self._tool.narrow(self._operation.narrow(entries, effect.operation), effect.tool)
 
@@ -91,7 +93,10 @@ class _Names:
                 self._naming[name] |= 1 << position
 
     def passing(self, *names: str | None) -> int:
-        entries = self._unconstrained
+        return self._unconstrained | self.naming(*names)
+
+    def naming(self, *names: str | None) -> int:
+        entries = 0
         for name in names:
             entries |= self._naming.get(name, 0)
         return entries

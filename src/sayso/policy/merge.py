@@ -6,8 +6,21 @@ from typing import Any
 from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
+from sayso.model.definitions import Caller, Destination
 from sayso.policy.compiled import Case, Policy
-from sayso.policy.document import DEFAULT_PRESET, RENAMED, Allow, Document, Merged, Preset, Rule, When, listed
+from sayso.policy.document import (
+    DEFAULT_PRESET,
+    RENAMED,
+    Allow,
+    Assessor,
+    Document,
+    Merged,
+    Objection,
+    Preset,
+    Rule,
+    When,
+    listed,
+)
 from sayso.policy.layer import Layer, preset_chain
 from sayso.policy.mistakes import suggestion
 
@@ -17,6 +30,12 @@ _RELABELS = {
     "secret_files": ("sensitivity", ("none", "low"), "high"),
     "protected_branches": ("tags", (), "protected"),
 }
+_PERSONAL_DATA = "no-personal-data-leaks"
+# They come with the assessor, whatever the preset, so that no policy can have one and not heed it.
+_OF_AN_ASSESSOR = (
+    Rule("assessor-blocks", When(operation="assessor.block"), 100, "deny", "The outside assessor blocks it"),
+    Rule("assessor-doubts", When(operation="assessor.review"), 50, "ask", "The outside assessor has not passed it"),
+)
 
 
 def merge(
@@ -49,18 +68,25 @@ class _Stack:
         self.define: dict[str, tuple[str, ...]] = {}
         self.programs: dict[str, dict[str, Any]] = {}
         self.tools: dict[str, dict[str, Any]] = {}
+        self.destinations: dict[str, Destination] = {}
+        self.callers: dict[str, Caller] = {}
+        self.assessor: Assessor | None = None
         self.ignored: list[str] = []
         for layer in presets:
             self.apply(layer)
 
     def merged(self) -> Merged:
+        rules = self.rules | {rule.name: rule for rule in _OF_AN_ASSESSOR if self.assessor}
         return Merged(
             self.threshold,
-            tuple(self.rules[name] for name in sorted(self.rules)),
+            tuple(rules[name] for name in sorted(rules)),
             tuple(self.allows[name] for name in sorted(self.allows)),
             self.define,
             self.programs,
             self.tools,
+            self.destinations,
+            self.callers,
+            self.assessor,
         )
 
     def apply(self, layer: Layer) -> None:
@@ -81,6 +107,10 @@ class _Stack:
         self.define |= _defined(document)
         self.programs |= document.program
         self.tools |= document.tool
+        self.destinations |= document.destination
+        self.callers |= {name.casefold(): caller for name, caller in document.caller.items()}
+        self.assessor = document.assessor or self.assessor
+        self._treat_personal_data(document.personal_data)
         self._check_accepts(layer)
 
     def switch_preset(self, project: Layer) -> None:
@@ -111,8 +141,21 @@ class _Stack:
         self.ignored += [f'allow "{allow.name}": {_content(allow)}' for allow in document.allow]
         self.ignored += [f'dropping rule "{name}"' for name in document.drop.rules]
         self.ignored += [f'dropping allow "{name}"' for name in document.drop.allows]
+        self.ignored += [
+            f'destination "{name}": {_shown(to_builtins(one))}' for name, one in document.destination.items()
+        ]
+        self.ignored += [f'caller "{name}": {_shown(to_builtins(one))}' for name, one in document.caller.items()]
+        self.ignored += [f"assessor: {_shown(to_builtins(document.assessor))}"] if document.assessor else []
+        if document.personal_data == "ask":
+            self.ignored.append('personal_data = "ask"')
+        else:
+            self._treat_personal_data(document.personal_data)
         self.ignored += [f'program "{name}": {_shown(table)}' for name, table in document.program.items()]
         self.ignored += [f'tool "{name}": {_shown(table)}' for name, table in document.tool.items()]
+
+    def _treat_personal_data(self, verdict: Objection | None) -> None:
+        if verdict and _PERSONAL_DATA in self.rules:
+            self.rules[_PERSONAL_DATA] = replace(self.rules[_PERSONAL_DATA], verdict=verdict)
 
     def _add_rule(self, rule: Rule) -> None:
         if self.rules.get(rule.name) == rule:
@@ -146,7 +189,8 @@ class _Stack:
 
         def escapes(when: When) -> bool:
             values = listed(asdict(when)[field])
-            return after not in values and any(value in values for value in before)
+            exempt = field == "tags" and after in listed(when.without)
+            return exempt or (after not in values and any(value in values for value in before))
 
         def enters(when: When) -> bool:
             values = listed(asdict(when)[field])

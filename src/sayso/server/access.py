@@ -12,12 +12,14 @@ class Access(Struct, frozen=True):
     """`roles` is None if no credential is needed. With `open_if_private`, none is while the server is on loopback.
 
     A `page` sends a stranger to sign in. A route for a `browser` takes a console session, and never a key.
+    With `api_key_header`, the key may also come as `X-API-Key`.
     """
 
     roles: frozenset[Role] | None
     page: bool = False
     browser: bool = False
     open_if_private: bool = False
+    api_key_header: bool = False
 
 
 def at_least(role: Role) -> frozenset[Role]:
@@ -26,6 +28,7 @@ def at_least(role: Role) -> frozenset[Role]:
 
 _PUBLIC = Access(None)
 _ANYONE = Access(at_least("agent"))
+_X_API_KEY = Access(at_least("agent"), api_key_header=True)
 _PEOPLE = Access(at_least("user"))
 _ADMINS = Access(at_least("superadmin"))
 _SIGNED_IN = Access(at_least("user"), browser=True)
@@ -49,6 +52,16 @@ TABLE: dict[str, Access] = {
     "POST /v1/requests/{id}/finish": _ANYONE,
     "POST /v1/requests/{id}/abandon": _ANYONE,
     "POST /v1/requests/{id}/resume": _ANYONE,
+    # Asking without effect: an outside contract's verdict, and shadow mode.
+    "POST /tsc/validate": _X_API_KEY,
+    "GET /tsc/version": _X_API_KEY,
+    "POST /reference/tsc/validate": _X_API_KEY,
+    "GET /reference/tsc/version": _X_API_KEY,
+    "POST /v1/shadow": _ANYONE,
+    "POST /v1/shadow/{index}/observed": _ANYONE,
+    "GET /v1/shadow/report": _PEOPLE,
+    "PUT /v1/shadow/candidate": _ADMINS,
+    "DELETE /v1/shadow/candidate": _ADMINS,
     # Answering.
     "POST /v1/requests/{id}/approve": _PEOPLE,
     "POST /v1/requests/{id}/edit": _PEOPLE,
@@ -65,6 +78,7 @@ TABLE: dict[str, Access] = {
     "DELETE /v1/grants/{name}": _PEOPLE,
     "GET /v1/playground": _PEOPLE,
     "POST /v1/playground/score": _PEOPLE,
+    "POST /v1/playground/history": _PEOPLE,
     # Proof. An agent reaches only the entries about its own requests.
     "GET /v1/ledger/checkpoint": _ANYONE,
     "GET /v1/ledger/consistency": _ANYONE,
@@ -91,6 +105,7 @@ TABLE: dict[str, Access] = {
     "GET /requests/{id}": _PAGE,
     "GET /activity": _PAGE,
     "GET /playground": _PAGE,
+    "GET /shadow": _PAGE,
     "GET /settings": _PAGE,
 }
 

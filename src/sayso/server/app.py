@@ -28,6 +28,8 @@ from sayso.server.api import (
     runs,
     service,
     session,
+    shadow,
+    tsc,
 )
 from sayso.server.bodies import JsonResponse, StrictRequest
 from sayso.server.console import pages
@@ -49,6 +51,8 @@ _MODULES = (
     runs,
     service,
     session,
+    shadow,
+    tsc,
     pages,
 )
 

@@ -11,7 +11,7 @@ from sayso.identity import credentials, sign_in
 from sayso.identity.credentials import Form
 from sayso.identity.principals import ROLES, Principal, Role
 from sayso.model.errors import Forbidden, Unauthenticated
-from sayso.server.access import TABLE
+from sayso.server.access import TABLE, Access
 from sayso.server.fence import LARGEST_BODY, Fence
 from sayso.server.headers import SAFE_METHODS, bearer_key, header, session_secret
 from sayso.server.node import Node
@@ -51,7 +51,7 @@ def admission(app: ASGIApp) -> ASGIApp:
             await app(scope, receive, send)
             return
         try:
-            secret, form = _presented(scope, node)
+            secret, form = _presented(scope, node, access)
             principal = scope["user"] = await identify(scope, secret, form)
         except Unauthenticated:
             if not access.page:
@@ -93,9 +93,11 @@ def throttle_of(scope: Scope) -> Throttle:
     return throttle
 
 
-def _presented(scope: Scope, node: Node) -> tuple[str, Form]:
+def _presented(scope: Scope, node: Node, access: Access) -> tuple[str, Form]:
     """A bad key does not fall back on the cookie."""
     if (key := bearer_key(scope)) is not None:
+        return key, "key"
+    if access.api_key_header and (key := header(scope, b"x-api-key")) is not None:
         return key, "key"
     if (secret := session_secret(scope, node.settings)) is not None:
         return secret, "session"

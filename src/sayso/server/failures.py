@@ -75,9 +75,9 @@ def _fault(request: Request[Any, Any, Any], error: errors.SaysoError) -> Fault:
         return Fault(error.code, "the server's store is not available, so nothing was allowed; try again")
     view = request.scope["state"].get("refused")
     fields = error.fields if isinstance(error, errors.Drift) else ()
-    return Fault(
-        error.code, str(error), view, fields, error.notice if isinstance(error, errors.AlreadyStarted) else None
-    )
+    notice = error.notice if isinstance(error, errors.AlreadyStarted) else None
+    pointer = error.pointer if isinstance(error, errors.InvalidEnvelope) else None
+    return Fault(error.code, str(error), view, fields, notice, pointer)
 
 
 def _detail(error: HTTPException) -> str:

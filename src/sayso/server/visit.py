@@ -37,7 +37,13 @@ class Visit:
 
     def action(self, line: Line) -> Action:
         """A folder that is not absolute is unknown. A session is the principal's own, whatever it is called."""
-        fields = {"command": line.command, "tool": line.tool, "args": line.args, "cwd": _absolute(line.cwd)}
+        fields = {
+            "command": line.command,
+            "tool": line.tool,
+            "args": line.args,
+            "envelope": line.envelope,
+            "cwd": _absolute(line.cwd),
+        }
         session = None if line.session is None else f"{self.principal.identity}/{line.session}"
         return replace(action_of(fields, None), session=session, workspace=_absolute(line.workspace))
 

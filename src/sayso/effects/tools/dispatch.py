@@ -10,22 +10,14 @@ from sayso.effects.programs.roles import apply_role
 from sayso.effects.tools import handlers
 from sayso.effects.values import HOLE, Value
 from sayso.model.declaration import Declaration
+from sayso.model.effect import Effect
+from sayso.model.envelope import as_amount, is_currency
 
 
 def run_tool(call: Call, arguments: dict[str, Any], declaration: Declaration | None) -> None:
     """A Python tool that declares its effect is not the host's tool of the same name, but a policy may add to it."""
     if declaration is not None:
-        given = arguments.get(declaration.target) if declaration.target else None
-        target = given if isinstance(given, str | None) else json.dumps(given, default=str)
-        call.emit(
-            declaration.kind,
-            declaration.operation,
-            declaration.scope,
-            declaration.reversibility,
-            sensitivity=declaration.sensitivity,
-            target=target,
-            detail=f"calls {call.name}" + (f" on {target[:200]}" if target else ""),
-        )
+        call.survey.add(_declared(call.name, arguments, declaration))
         if call.name not in call.survey.definitions.tools:
             return
     tool = call.survey.catalogue.tool(call.name)
@@ -46,6 +38,29 @@ def run_tool(call: Call, arguments: dict[str, Any], declaration: Declaration | N
         emit_does(call, does, None)
     if not (tool.handler or tool.does or call.survey.effects):
         call.unknown(f"{call.name} is called with none of the arguments that its description names", "tool.usage")
+
+
+def _declared(name: str, arguments: dict[str, Any], declaration: Declaration) -> Effect:
+    given = arguments.get(declaration.target) if declaration.target else None
+    target = given if isinstance(given, str | None) else json.dumps(given, default=str)
+    amount = as_amount(arguments.get(declaration.amount or ""))
+    currency = declaration.currency if is_currency(declaration.currency) else arguments.get(declaration.currency or "")
+    if amount is None or not is_currency(currency):
+        amount = currency = None  # No ceiling or budget covers it.
+    how_much = "" if amount is None else f" for {amount:f} {currency}"
+    return Effect(
+        declaration.kind,
+        declaration.operation,
+        declaration.scope,
+        declaration.reversibility,
+        "high" if {"credential", "secret"} & {*declaration.data} else declaration.sensitivity,
+        target=target,
+        tool=name,
+        detail=f"calls {name}" + (f" on {target[:200]}" if target else "") + how_much,
+        data=declaration.data,
+        amount=amount,
+        currency=currency,
+    )
 
 
 def _as_value(call: Call, item: Any, role: str) -> Value:

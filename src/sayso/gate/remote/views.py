@@ -34,7 +34,9 @@ def path_of(request_id: str, step: str = "") -> str:
 
 def fields_of(action: Action) -> dict[str, Any]:
     """Those of a `Line`."""
-    what = {"command": action.args["command"]} if action.form == "shell" else {"tool": action.name, "args": action.args}
+    what: dict[str, Any] = {"tool": action.name, "args": action.args}
+    if action.form != "tool":
+        what = {"command": action.args["command"]} if action.form == "shell" else {"envelope": action.args}
     return what | {"cwd": action.cwd, "session": action.session or None, "workspace": action.workspace}
 
 
@@ -64,6 +66,8 @@ def error_of(fault: Fault, status: int) -> errors.SaysoError | None:
     if kind is None:
         # A newer server may know more codes.
         kind = {400: errors.InvalidInput, 401: errors.Unauthenticated, 403: errors.Forbidden}.get(status)
+    if kind is errors.InvalidEnvelope:
+        return errors.InvalidEnvelope(fault.message, fault.pointer or "/")
     if kind is None or not issubclass(kind, errors.RequestError):
         return None if kind is None else kind(fault.message)
     if fault.request is None:

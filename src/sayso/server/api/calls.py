@@ -26,7 +26,7 @@ def decide_call(visit: NamedDependency[Visit], data: JSONBody[Calling]) -> Ruled
     terms = Terms(by, call.host, data.wait, call=call.id, deadline=time.time() + data.wait, sighting=data.sighting)
     # A call with no name can still be told from others when its answer was lost, and it is sent again.
     key = key_of(call) or f"attempt-{hashlib.sha256(ascii(data.attempt).encode()).hexdigest()}"
-    assessment = visit.core.assess_remote(call.action, data.sighting)
+    assessment = visit.core.assess_remote(call.action, data.sighting, visit.desk.by)
     if decision := record_unless_held(visit.core, assessment, call, terms.scoped(key), by=by):
         visit.node.metrics.verdicts.labels(decision.verdict).inc()
         return Ruled(decision, None)

@@ -25,7 +25,9 @@ PageSize = Annotated[int, QueryParameter(ge=1, le=200)]
 @post("/v1/check", status_code=200, sync_to_thread=True)
 def check(visit: NamedDependency[Visit], data: JSONBody[Question]) -> Answer:
     """Work out what an action would do, and what the policy says to that. Nothing is recorded."""
-    decision = visit.core.decide(visit.core.assess_remote(visit.action(data), data.sighting, data.declaration))
+    decision = visit.core.decide(
+        visit.core.assess_remote(visit.action(data), data.sighting, visit.desk.by, data.declaration)
+    )
     return Answer(data.id, **asdict(decision))
 
 

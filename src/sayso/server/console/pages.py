@@ -16,7 +16,13 @@ Visitor = Request[Principal, Any, Any]
 
 _HERE = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_NAVIGATION = {"/": "Queue", "/activity": "Activity", "/playground": "Playground", "/settings": "Settings"}
+_NAVIGATION = {
+    "/": "Queue",
+    "/activity": "Activity",
+    "/playground": "Playground",
+    "/shadow": "Shadow",
+    "/settings": "Settings",
+}
 _templates = Environment(
     loader=FileSystemLoader(_HERE / "templates"),
     autoescape=True,
@@ -54,6 +60,12 @@ def activity_page(request: Visitor) -> Response[str]:
 def playground_page(request: Visitor) -> Response[str]:
     """A policy to try out."""
     return _page(request, "playground.html")
+
+
+@get("/shadow", sync_to_thread=True)
+def shadow_page(request: Visitor) -> Response[str]:
+    """What Sayso would have done, beside what people did."""
+    return _page(request, "shadow.html")
 
 
 @get("/settings", sync_to_thread=True)
@@ -94,4 +106,13 @@ def _render(template: str, **values: Any) -> Response[str]:
     return Response(html, media_type="text/html", headers={"Cache-Control": "no-store"})
 
 
-ROUTES = [sign_in_page, queue_page, request_page, activity_page, playground_page, settings_page, static_file]
+ROUTES = [
+    sign_in_page,
+    queue_page,
+    request_page,
+    activity_page,
+    playground_page,
+    shadow_page,
+    settings_page,
+    static_file,
+]

@@ -1,0 +1,1 @@
+"""Calls to the outside services that a policy names."""
