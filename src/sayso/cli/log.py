@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from msgspec.structs import replace
 
 from sayso.cli import log_evidence, log_view
+from sayso.cli.replay import replay
 from sayso.ledger import entries
 from sayso.ledger.notes import to_base64
 from sayso.ledger.search import Filter
@@ -119,3 +120,6 @@ def _as_json(index: int, body: bytes) -> str:
     """The entry goes out as stored, so that it can be hashed."""
     entry = "null" if entries.header_of(body) is None else body.decode(errors="replace")
     return f'{{"index":{index},"entry":{entry}}}'
+
+
+log.add_command(replay)

@@ -9,7 +9,10 @@ from typing import Any
 import click
 from msgspec import to_builtins
 
+from sayso.cli.policy_import import import_rules
 from sayso.cli.request_view import grant_json, grant_lines
+from sayso.cli.suggest import suggest
+from sayso.cli.what_if import what_if
 from sayso.gate import publishing
 from sayso.gate.assessor import catalogue_of
 from sayso.gate.core import GateCore
@@ -275,3 +278,7 @@ def _say_ignored(loaded: Policy) -> None:
 def _say(*lines: str, err: bool = False) -> None:
     for line in lines:
         click.echo(visible(line), err=err)
+
+
+for _command in (import_rules, suggest, what_if):
+    policy.add_command(_command)

@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command("import")
+def import_rules() -> None:
+    """A command."""

@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command("replay")
+def replay() -> None:
+    """A command."""

@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command("report")
+def report() -> None:
+    """A command."""

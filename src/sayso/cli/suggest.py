@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command("suggest")
+def suggest() -> None:
+    """A command."""
