@@ -1,11 +1,13 @@
 """Translates between Claude Code's hook payloads and the gate."""
 
 import json
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec.structs import replace
 
+from sayso.adapters.claude_code_dialogs import endings
 from sayso.adapters.hook.request import Request
 from sayso.gate.explain import brief, demands
 from sayso.gate.holding import Caller, HostCall, Keeper, Refused, Released
@@ -28,7 +30,7 @@ _HOW = (
 
 
 class _Call(msgspec.Struct, frozen=True):
-    hook_event_name: Literal["PreToolUse", "PostToolUse", "PostToolUseFailure"]
+    hook_event_name: Literal["PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest"]
     tool_name: str
     tool_input: dict[str, Any]
     cwd: Annotated[str, msgspec.Meta(pattern="^/")]
@@ -37,20 +39,41 @@ class _Call(msgspec.Struct, frozen=True):
     permission_mode: str | None = None
 
 
+_PauseEvent = Literal["UserPromptSubmit", "Stop", "SessionEnd"]
+
+
+class _Pause(msgspec.Struct, frozen=True):
+    """A moment between turns, by which the transcript says how the dialogs ended."""
+
+    hook_event_name: _PauseEvent
+    session_id: str
+    transcript_path: str | None = None
+
+
 def answer(request: Request, keeper: Keeper, caller: Caller) -> bytes:
     """What the hook prints. Printing nothing leaves the call to the host's own permission checks."""
     call = _read(request.payload)
+    if isinstance(call, _Pause):
+        keeper.onlooker.close_dialogs(call.session_id, partial(endings, call.transcript_path), caller)
+        return b""
     action = Action.tool(
         call.tool_name, call.tool_input, cwd=call.cwd, session=call.session_id, workspace=request.project or None
     )
     host_call = HostCall(action, HOST, call.tool_use_id or None, request.environment)
-    if call.hook_event_name != "PreToolUse":
-        keeper.report_run(host_call, succeeded=call.hook_event_name == "PostToolUse")
-        return b""
-    output = _output(keeper.decide(host_call, request.hold, caller), call, request.guard_only)
-    if not output:
-        return b""
-    return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse"} | output}).encode() + b"\n"
+    succeeded = call.hook_event_name == "PostToolUse"
+    match call.hook_event_name:
+        case "PermissionRequest":
+            keeper.onlooker.report_dialog(host_call, caller)
+        case "PreToolUse" if request.shadow:
+            keeper.onlooker.shadow(host_call, caller)
+        case "PreToolUse":
+            if output := _output(keeper.decide(host_call, request.hold, caller), call, request.guard_only):
+                return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse"} | output}).encode() + b"\n"
+        case _ if request.shadow:
+            keeper.onlooker.report_run(host_call, caller, succeeded=succeeded)
+        case _:
+            keeper.report_run(host_call, succeeded=succeeded)
+    return b""
 
 
 def _output(result: Decision | Released | Refused, call: _Call, guard_only: bool) -> dict[str, Any]:
@@ -81,10 +104,13 @@ def _permission(verdict: Verdict, reason: str) -> dict[str, Any]:
     return {"permissionDecision": verdict, "permissionDecisionReason": reason}
 
 
-def _read(payload: bytes) -> _Call:
+def _read(payload: bytes) -> _Call | _Pause:
     try:
         # JavaScript writes half a surrogate pair when it cuts a string, and of the two decoders only `json` reads that.
-        return msgspec.convert(json.loads(payload), _Call)
+        event = json.loads(payload)
+        if isinstance(event, dict) and event.get("hook_event_name") in get_args(_PauseEvent):
+            return msgspec.convert(event, _Pause)
+        return msgspec.convert(event, _Call)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InvalidInput(
             f"the hook's input is not a Claude Code tool call ({error}); `sayso install {HOST}` sets the hook up"

@@ -5,7 +5,7 @@ import os
 import click
 
 from sayso.adapters.hook.command import client_arguments
-from sayso.adapters.hook.relay import DEADLINE_SECONDS
+from sayso.adapters.hook.relay import DEADLINE_SECONDS, SHADOW_DEADLINE_SECONDS
 
 _AN_HOUR, _A_WEEK = 3600, 7 * 24 * 3600
 
@@ -18,9 +18,17 @@ wait_option = click.option(
     metavar="SECONDS",
     help=f"With --hold, deny a call that nobody has answered by then.  [default: {_AN_HOUR}]",
 )
+shadow_option = click.option(
+    "--shadow", is_flag=True, help="Enforce nothing: only record each verdict, and what you answer the host."
+)
 
 
-def seconds_to_hold(hold: bool, wait: int | None) -> int | None:
+def seconds_to_hold(hold: bool, wait: int | None, *, server: bool, shadow: bool, guard_only: bool) -> int | None:
+    if shadow:
+        if hold or wait or guard_only:
+            raise click.UsageError("--shadow enforces nothing, so it takes no --hold, --wait or --guard-only")
+        return None
+    hold = hold or server
     if wait and not hold:
         raise click.UsageError("--wait says how long --hold waits; add --hold")
     return (wait or _AN_HOUR) if hold else None
@@ -31,23 +39,27 @@ def seconds_to_hold(hold: bool, wait: int | None) -> int | None:
 @click.option("--guard-only", is_flag=True, help="Never answer allow, so that the host's own prompts all remain.")
 @hold_option
 @wait_option
-@click.option("--server", is_flag=True, help="Use the server that `sayso install --server` saved. Implies --hold.")
+@shadow_option
+@click.option("--server", is_flag=True, help="Use the server that `sayso install --server` saved. It holds each ask.")
 @click.option(
     "--deadline",
     type=click.FloatRange(0, min_open=True),
-    default=DEADLINE_SECONDS,
-    show_default=True,
     metavar="SECONDS",
-    help="Block the call if there is no answer by then. Keep it below the host's timeout.",
+    help="Block the call if there is no answer by then. Keep it below the host's timeout."
+    f"  [default: {DEADLINE_SECONDS}; --shadow gives up after {SHADOW_DEADLINE_SECONDS}, and blocks nothing]",
 )
-def hook(host: str, guard_only: bool, hold: bool, wait: int | None, server: bool, deadline: float) -> None:
+def hook(
+    host: str, guard_only: bool, hold: bool, wait: int | None, shadow: bool, server: bool, deadline: float | None
+) -> None:
     """Read a host's payload on stdin, record the decision and print the host's answer.
 
-    Any failure blocks the call, with exit status 2. `sayso install` sets up a faster way to run the same code.
+    Any failure blocks the call, with exit status 2, except with --shadow.
+    `sayso install` sets up a faster way to run the same code.
 
     \b
     Example:
       sayso hook claude-code < payload.json
     """
-    client = client_arguments(host, guard_only=guard_only, hold=seconds_to_hold(hold or server, wait), remote=server)
-    os.execv(client[0], [*client, "--deadline", str(deadline)])
+    seconds = seconds_to_hold(hold, wait, server=server, shadow=shadow, guard_only=guard_only)
+    client = client_arguments(host, guard_only=guard_only, hold=seconds, remote=server, shadow=shadow)
+    os.execv(client[0], [*client, "--deadline", str(deadline)] if deadline else client)

@@ -8,7 +8,7 @@ import click
 
 from sayso.adapters.install import claude_code, server_file
 from sayso.adapters.install.hook_table import add_entries, remove_entries
-from sayso.cli.hook import hold_option, seconds_to_hold, wait_option
+from sayso.cli.hook import hold_option, seconds_to_hold, shadow_option, wait_option
 from sayso.gate.remote.address import Address
 from sayso.model.text import visible
 
@@ -24,10 +24,11 @@ _project = click.option(
 @click.option("--guard-only", is_flag=True, help="Only ask and deny: never skip one of the host's own prompts.")
 @hold_option
 @wait_option
+@shadow_option
 @click.option("--server", metavar="URL", help="Have this server decide, and hold each ask in its queue.")
 @click.option("--allow-http", is_flag=True, help="Send the key unencrypted to a server that is not on this machine.")
 def install(
-    project: bool, guard_only: bool, hold: bool, wait: int | None, server: str | None, allow_http: bool
+    project: bool, guard_only: bool, hold: bool, wait: int | None, shadow: bool, server: str | None, allow_http: bool
 ) -> None:
     """Add Sayso's hook to a host's settings, leaving the rest of the file as it is.
 
@@ -36,16 +37,18 @@ def install(
     \b
     Examples:
       sayso install claude-code
+      sayso install claude-code --shadow
       sayso install claude-code --hold --wait 600
       sayso install claude-code --server https://sayso.example < agent.key
     """
     if allow_http and server is None:
         raise click.UsageError("--allow-http is about a server; add --server URL")
-    seconds = seconds_to_hold(hold or server is not None, wait)
+    seconds = seconds_to_hold(hold, wait, server=server is not None, shadow=shadow, guard_only=guard_only)
     address = None if server is None else Address(server.rstrip("/"), _read_key(), allow_http)
     agent = None if address is None else _agent_at(address)
     path = claude_code.settings_path(project=project)
-    if add_entries(path, claude_code.entries(guard_only=guard_only, hold=seconds, remote=address is not None)):
+    entries = claude_code.entries(guard_only=guard_only, hold=seconds, remote=address is not None, shadow=shadow)
+    if add_entries(path, entries):
         click.echo(visible(f"Installed the hook in {path}. Restart Claude Code to be sure that it is loaded."))
     else:
         click.echo(visible(f"The hook is already installed in {path}."))
@@ -56,7 +59,12 @@ def install(
         click.echo(visible(f"{address.url} decides each call, as agent {agent}. The key is in {server_file.path()}."))
         if others:
             click.echo(visible(f"The hooks in {', '.join(others)} use the same server and key."))
-    if guard_only:
+    if shadow:
+        click.secho("SHADOW MODE: SAYSO PROTECTS NOTHING.", bold=True)
+        click.echo("It blocks no call, not even one that its policy denies, and it says nothing if it fails.")
+        click.echo("It records each verdict, and what you answer Claude Code; `sayso shadow report` compares them.")
+        click.echo("To enforce, install again without --shadow.")
+    elif guard_only:
         click.echo("Sayso asks or denies where its policy says so. Claude Code's own prompts all remain.")
     else:
         click.echo("Calls that the policy allows run without Claude Code's prompt; --guard-only keeps those prompts.")

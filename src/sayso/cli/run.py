@@ -1,10 +1,12 @@
 """`sayso run`: put any command through the gate."""
 
 import os
+import secrets
 import shlex
 import sys
 import time
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 import click
 
@@ -17,7 +19,8 @@ from sayso.consent.signatures import freeze
 from sayso.gate.core import GateCore
 from sayso.gate.desk import Desk
 from sayso.gate.explain import brief
-from sayso.model.action import Action
+from sayso.ledger.entries import ran_for
+from sayso.model.action import Action, placed
 from sayso.model.errors import Denied, InvalidInput, NotApproved, SaysoError, Stale
 from sayso.model.locations import OBSERVED_VARIABLES
 from sayso.model.request import DEFAULT_LIFETIME
@@ -34,6 +37,7 @@ _REQUESTER = "local:run"
 @click.option("--timeout", metavar="SECONDS", type=click.FloatRange(min=0), help="How long to wait for a person.")
 @click.option("--cwd", metavar="DIR", type=click.Path(exists=True, file_okay=False), help="Where to run it.")
 @click.option("--policy", metavar="FILE", help="A policy file or preset, in place of yours.")
+@click.option("--shadow", is_flag=True, help="Enforce nothing: record the verdict, and run it whatever that is.")
 def run(
     command: tuple[str, ...],
     key: str | None,
@@ -41,6 +45,7 @@ def run(
     timeout: float | None,
     cwd: str | None,
     policy: str | None,
+    shadow: bool,
 ) -> None:
     """Run COMMAND if the policy allows it, or once a person has approved it in `sayso queue`.
 
@@ -56,6 +61,10 @@ def run(
         raise click.UsageError("COMMAND is empty")
     action = Action.shell(line, cwd=cwd and os.path.realpath(cwd), session=session)
     environment = {name: os.environ[name] for name in OBSERVED_VARIABLES if name in os.environ}
+    if shadow:
+        if key is not None or timeout is not None:
+            raise click.UsageError("--shadow makes no request, so it takes no --key or --timeout")
+        sys.exit(_run_in_shadow(action, environment, policy))
     with closing(GateCore(policy)) as core, Signals() as signals:
         desk = Desk(core)
         terms = Terms(_REQUESTER, "run", DEFAULT_LIFETIME, environment=environment, policy=core.explicit_policy)
@@ -71,6 +80,29 @@ def run(
                 if key is None:
                     desk.runs.withdraw(request_id, "`sayso run` ended")
     sys.exit(status)
+
+
+def _run_in_shadow(action: Action, environment: dict[str, str], policy: str | None) -> int:
+    action, call, receipt = placed(action), secrets.token_hex(8), None
+    launch = launch_for(action)
+    with ExitStack() as stack:
+        with _unless_it_fails("the verdict"):
+            core = stack.enter_context(closing(GateCore(policy)))
+            receipt = core.record_shadow(core.assess(action, environment), host="run", call=call).receipt
+        status = run_to_end(launch, stack.enter_context(Signals()))
+        if receipt is not None:
+            with _unless_it_fails("the run"), core.store.write() as tx:
+                core.settle_in(tx, action.session, call, succeeded=not status)
+                core.ledger.append(tx, ran_for(action, host="run", call=call, receipt=receipt, succeeded=not status))
+    return status
+
+
+@contextmanager
+def _unless_it_fails(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _tell(f"{what} was not recorded: {error if isinstance(error, SaysoError) else type(error).__name__}")
 
 
 class _Run:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.effects.memory import Memory
 from sayso.effects.programs.catalogue import BadDescription, Catalogue
@@ -16,13 +18,25 @@ from sayso.model.action import Action, StrPath, placed
 from sayso.model.declaration import Declaration
 from sayso.model.definitions import LOCAL_CALLER
 from sayso.model.effect import Effect
-from sayso.model.locations import OBSERVED_VARIABLES
+from sayso.model.locations import OBSERVED_VARIABLES, PROJECT_POLICY
 from sayso.model.opinion import Opinion
+from sayso.policy import files
 from sayso.policy.compiled import Policy
+from sayso.policy.layer import parse
+from sayso.policy.merge import merge
 from sayso.policy.source import PolicySource
+from sayso.policy.trust import pin_for, pin_path
 from sayso.store.database import is_url
 
 _MOST_KEPT = 256
+
+
+class Tried(Struct, frozen=True):
+    """An action as the policy on trial understands it. `digest` names that policy, whatever a project adds to it."""
+
+    digest: str
+    policy: Policy
+    effects: tuple[Effect, ...]
 
 
 class Assessment(Struct, frozen=True):
@@ -38,6 +52,7 @@ class Assessment(Struct, frozen=True):
     began: str
     claimed: tuple[str, ...] | None = None
     opinions: tuple[Opinion, ...] = ()
+    candidate: Tried | None = None
 
     @property
     def memory(self) -> Memory:
@@ -50,6 +65,7 @@ class Assessor:
         self._gate_paths = gate_paths_of(self._policies.home, store)
         self._machines: dict[tuple[tuple[str, str], ...], Machine] = {}
         self._readers: dict[tuple[Machine, str | None], tuple[Policy, Reader]] = {}
+        self._candidates = lru_cache(_MOST_KEPT)(self._compile_candidate)
         self.machine = self._machine_for(os.environ)
 
     def assess(
@@ -70,6 +86,36 @@ class Assessor:
         began = began or (os.path.realpath(action.workspace) if action.workspace else cwd)
         policy, reader = self._reader_for(machine, None if began == HOLE else machine.workspace_at(began))
         return Assessment(action, policy, reader.effects_of(action, cwd, disk, declaration, LOCAL_CALLER), disk, began)
+
+    def assess_under(
+        self, text: str, live: Assessment, environment: Mapping[str, str] | None, declaration: Declaration | None
+    ) -> Assessment:
+        """What `live` would have been, with this text in place of the user's policy."""
+        machine = self.machine if environment is None else self._machine_for(environment)
+        workspace = None if live.began == HOLE else machine.workspace_at(live.began)
+        policy, reader = self._candidates(text, live.policy, machine, workspace)
+        if reader is None:
+            return replace(live, policy=policy)
+        assert live.action.cwd is not None
+        disk = Disk(Memory(earlier=live.memory.earlier), Budget())
+        effects = reader.effects_of(
+            live.action, disk.real_folder(live.action.cwd) or HOLE, disk, declaration, LOCAL_CALLER
+        )
+        return replace(live, policy=policy, effects=effects, disk=disk)
+
+    def _compile_candidate(
+        self, text: str, live: Policy, machine: Machine, workspace: str | None
+    ) -> tuple[Policy, Reader | None]:
+        """No reader, if it would understand all that `live` does alike. `live` changes with the project's file."""
+        project, trusted = None, False
+        if workspace and (found := files.read(os.path.join(workspace, PROJECT_POLICY))).content is not None:
+            project = parse(found.content, found.path)
+            trusted = files.read(pin_path(self._policies.home, workspace)).content == pin_for(found.content)
+        policy = merge(parse(text.encode(), "candidate"), project, trusted=trusted)
+        definitions = replace(policy.definitions, policy_files=live.definitions.policy_files)
+        if definitions == live.definitions:
+            return policy, None
+        return policy, Reader(Places(machine, workspace, definitions.policy_files), definitions, catalogue_of(policy))
 
     def policy_at(self, folder: str) -> Policy:
         return self._reader_for(self.machine, self.machine.workspace_at(folder))[0]

@@ -4,20 +4,21 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.consent import grants
 from sayso.effects.memory import CAUTIONARY, Memory
 from sayso.effects.settling import settled
-from sayso.gate.allowing import lapsed_for, spend
-from sayso.gate.assessor import Assessment, Assessor
-from sayso.ledger.entries import ran_for, receipt_for
+from sayso.gate.assessor import Assessment, Assessor, Tried
+from sayso.gate.unenforced import Account, note_shadow
+from sayso.ledger.entries import Candidate, ran_for, receipt_for
 from sayso.ledger.log import Ledger
+from sayso.ledger.search import size_of
 from sayso.model.action import Action, StrPath, digest_of
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
@@ -25,7 +26,7 @@ from sayso.model.sighting import Sighting
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
-from sayso.store import policy_versions, sessions
+from sayso.store import candidates, policy_versions, sessions
 from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, open_store, store_exists
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 
 class Recorded(Struct, frozen=True):
+    """`receipt` is the decision's index in the ledger."""
+
     decision: Decision
     receipt: int
 
@@ -57,7 +60,7 @@ class GateCore:
 
     def check(self, action: Action, declaration: Declaration | None = None) -> Decision:
         """Decide without recording anything."""
-        return self.decide(self.assess(action, None, declaration))
+        return self.decide(self.assess(action, None, declaration, to_record=False))
 
     def assess(
         self,
@@ -65,25 +68,40 @@ class GateCore:
         environment: Mapping[str, str] | None = None,
         declaration: Declaration | None = None,
         policy: str | None = None,
+        *,
+        to_record: bool = True,
     ) -> Assessment:
         """Understand an action in the light of what its session has done, under `policy` if not the gate's own."""
         assessor = self.assessor if policy is None else Assessor(policy, self.location)
-        if action.session is None or not self._has_store():
-            return self._consulted(assessor.assess(action, None, None, environment, declaration))
-        with self.store.read() as tx:
-            began = sessions.workspace_of(tx, self.tenant, action.session)
-            memory = Memory(sessions.facts(tx, self.tenant, action.session))
-        return self._consulted(assessor.assess(action, memory, began, environment, declaration))
+        memory = began = on_trial = None
+        if (to_record or action.session is not None) and self._has_store():
+            with self.store.read() as tx:
+                on_trial = candidates.current(tx, self.tenant) if to_record else None
+                if action.session is not None:
+                    began = sessions.workspace_of(tx, self.tenant, action.session)
+                    memory = Memory(sessions.facts(tx, self.tenant, action.session))
+        live = assessor.assess(action, memory, began, environment, declaration)
+        if on_trial is not None:
+            live = _with_candidate(
+                live, on_trial.digest, lambda: assessor.assess_under(on_trial.text, live, environment, declaration)
+            )
+        return self._consulted(live)
 
     def assess_remote(
         self, action: Action, sighting: Sighting, by: str, declaration: Declaration | None = None
     ) -> Assessment:
         """Understand an action on another machine, under the policy in the store. `by` is who asks."""
         with self.store.read() as tx:
-            version = policy_versions.newest(tx, self.tenant)
+            version, on_trial = policy_versions.newest(tx, self.tenant), candidates.current(tx, self.tenant)
             memory = None if action.session is None else Memory(sessions.facts(tx, self.tenant, action.session))
         policy, caller = version.text if version else "", by.partition(":")[2]
         assessment = self.hearsay.assess(action, sighting, policy, memory, declaration, caller)
+        if on_trial is not None:
+            assessment = _with_candidate(
+                assessment,
+                on_trial.digest,
+                lambda: self.hearsay.assess(action, sighting, on_trial.text, memory, declaration, caller),
+            )
         claims = {"world": sighting != Sighting(), "effect": declaration is not None or action.form == "envelope"}
         return self._consulted(replace(assessment, claimed=tuple(name for name, made in claims.items() if made)))
 
@@ -97,15 +115,8 @@ class GateCore:
             return self.decide_in(tx, assessment)[0]
 
     def decide_in(self, tx: Transaction, assessment: Assessment) -> tuple[Decision, Policy, frozenset[str]]:
-        """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
-        policy = assessment.policy
-        lapsed = lapsed_for(tx, self.tenant, policy, assessment.effects)
-        decision = decide(policy, assessment.effects, lapsed)
-        if decision.verdict == "ask":
-            granted = policy.granting(grants.in_force(tx, self.tenant, assessment.action.session))
-            if (with_grants := decide(granted, assessment.effects, lapsed)).verdict == "allow":
-                return with_grants, granted, lapsed
-        return decision, policy, lapsed
+        """The decision, with the policy that gave it and the allows that had lapsed."""
+        return Account(self.tenant).decide(tx, assessment.policy, assessment.effects, assessment.action.session)
 
     def record(
         self, action: Action, *, host: str, call: str | None, environment: Mapping[str, str] | None = None
@@ -115,11 +126,23 @@ class GateCore:
         with self.store.write() as tx:
             return self.record_in(tx, assessment, host=host, call=call)
 
+    def record_shadow(self, assessment: Assessment, *, host: str, call: str | None, by: str | None = None) -> Recorded:
+        """Record a verdict that nobody will enforce."""
+        with self.store.write() as tx:
+            return self.record_in(tx, assessment, host=host, call=call, by=by, shadow=True)
+
     def record_in(
-        self, tx: Transaction, assessment: Assessment, *, host: str, call: str | None, by: str | None = None
+        self,
+        tx: Transaction,
+        assessment: Assessment,
+        *,
+        host: str,
+        call: str | None,
+        by: str | None = None,
+        shadow: bool = False,
     ) -> Recorded:
-        action = assessment.action
-        decision, policy, lapsed = self.decide_in(tx, assessment)
+        action, account = assessment.action, Account(self.tenant, "shadow" if shadow else None)
+        decision, policy, lapsed = account.decide(tx, assessment.policy, assessment.effects, action.session)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(
             tx,
@@ -132,14 +155,18 @@ class GateCore:
                 by=by,
                 claimed=assessment.claimed or (),
                 opinions=assessment.opinions,
+                shadow=shadow,
+                candidate=self._try_in(tx, assessment.candidate, action.session, shadow),
             ),
         )
-        if decision.verdict == "allow":
-            spend(tx, self.tenant, policy, decision, lapsed)
+        account.spend(tx, decision, policy, lapsed, receipt)
         if action.session is not None:
             sessions.begin(tx, self.tenant, action.session, assessment.began)
             # Only a look at the disk can show that a fact which eases later decisions has come true.
             news = [fact for fact in assessment.memory.news() if assessment.claimed is None or fact[0] in CAUTIONARY]
+            if shadow:
+                note_shadow(tx, self.tenant, action, call, receipt, news)
+                return Recorded(decision, receipt)
             if decision.verdict == "allow":
                 sessions.remember(tx, self.tenant, action.session, [fact for fact in news if fact[0] in CAUTIONARY])
             if call is not None and decision.verdict != "deny":
@@ -196,6 +223,19 @@ class GateCore:
                 self._opened[0].close()
             self._opened = None
 
+    def _try_in(self, tx: Transaction, candidate: Tried | None, session: str | None, shadow: bool) -> Candidate | None:
+        """What the policy on trial says, within limits of its own. If it fails, the receipt goes without."""
+        if candidate is None:
+            return None
+        digest = candidate.digest
+        account = Account(self.tenant, f"shadow {digest}" if shadow else digest)
+        with suppress(Exception):
+            decision, policy, lapsed = account.decide(tx, candidate.policy, candidate.effects, session)
+            # The receipt that will hold this verdict is the next entry.
+            account.spend(tx, decision, policy, lapsed, size_of(tx, self.tenant))
+            return Candidate(decision.verdict, decision.score, digest)
+        return None
+
     def _consulted(self, assessment: Assessment) -> Assessment:
         """Others are asked before any transaction begins, and what they say is recorded with the effects."""
         if assessment.policy.assessor is None:
@@ -206,7 +246,10 @@ class GateCore:
         if found is None:
             return assessment
         opinion, objections = found
-        return replace(assessment, effects=(*assessment.effects, *objections), opinions=(opinion,))
+        candidate = assessment.candidate
+        if candidate and candidate.policy.assessor == assessment.policy.assessor:
+            candidate = replace(candidate, effects=(*candidate.effects, *objections))
+        return replace(assessment, effects=(*assessment.effects, *objections), opinions=(opinion,), candidate=candidate)
 
     def _has_store(self) -> bool:
         return self._opened is not None or store_exists(self.location)
@@ -217,3 +260,11 @@ class GateCore:
                 store = open_store(self.location)
                 self._opened = store, Ledger(store)
             return self._opened
+
+
+def _with_candidate(live: Assessment, digest: str, assess: Callable[[], Assessment]) -> Assessment:
+    """Whatever goes wrong with a policy on trial, the live one is not to feel it."""
+    with suppress(Exception):
+        found = assess()
+        return replace(live, candidate=Tried(digest, found.policy, found.effects))
+    return live

@@ -7,7 +7,8 @@ from functools import cached_property
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar
 
-from sayso.gate.core import GateCore
+from sayso.gate.core import GateCore, Recorded
+from sayso.ledger.entries import Observation
 from sayso.model.action import Action, StrPath
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration, Derivations, declare
@@ -73,6 +74,14 @@ class Gate:
         """Work out what `action` would do, and what the policy says to that. Nothing runs, and nothing is recorded."""
         return self._core.check(action, self._declarations.get(action.name) if action.form == "tool" else None)
 
+    def shadow(self, action: Action) -> Recorded:
+        """Record what the policy would say, as `.decision`, and enforce nothing. `.receipt` is for `observe`."""
+        return self._library.shadow(action)
+
+    def observe(self, receipt: int, event: Observation) -> None:
+        """Say that your own process `asked` a person about a shadowed action, or that they `approved` or `refused`."""
+        self._library.office.observe(receipt, event)
+
     def register(
         self,
         name: str,
@@ -117,6 +126,7 @@ class Gate:
         timeout: Seconds = 0,
         key: Callable[[dict[str, Any]], str] | None = None,
         on_edit: Callable[[Any, str], Any] | None = None,
+        shadow: bool = False,
     ) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
         """Decorate a function, sync or async, so that each call goes through the gate.
 
@@ -129,6 +139,8 @@ class Gate:
         A held call waits `timeout` seconds, or for ever if that is None, and then raises `NotApproved`. The same
         call resumes it later. `key` makes an idempotency key from the arguments. After an edit the call raises
         `Drift`, unless `on_edit(result, notice)` is given to tell the agent; then the edit runs.
+
+        In `shadow`, the verdict is only recorded: the function always runs, with the caller's own arguments.
         """
         seconds = _seconds("timeout", timeout)
 
@@ -139,7 +151,7 @@ class Gate:
             )
             self._library.register(tool, function, declaration, derive, idempotent, context)
             self._declarations[tool] = declaration
-            return self._library.guard(tool, seconds, key, on_edit)
+            return self._library.guard_in_shadow(tool) if shadow else self._library.guard(tool, seconds, key, on_edit)
 
         return decorate
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from sayso.gate.assessor import Assessment
 from sayso.gate.core import GateCore
+from sayso.gate.onlooker import LocalOnlooker, Onlooker
 from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import KeyConflict, RequestError, SaysoError, Stale
@@ -60,6 +61,8 @@ class Refused(Struct, frozen=True):
 class Keeper(Protocol):
     """Whatever decides a host's calls: this machine's gate, or a server."""
 
+    onlooker: Onlooker
+
     def decide(self, call: HostCall, hold: float | None, caller: Caller) -> Decision | Released | Refused:
         """The policy's verdict. With `hold`, an ask gives what came of waiting up to that long for a person."""
 
@@ -93,6 +96,7 @@ class Hold(Protocol):
 class LocalKeeper:
     def __init__(self, core: GateCore) -> None:
         self._core = core
+        self.onlooker: Onlooker = LocalOnlooker(core)
 
     def decide(self, call: HostCall, hold: float | None, caller: Caller) -> Decision | Released | Refused:
         core = self._core

@@ -12,8 +12,10 @@ from sayso.consent.execution import OnDrift
 from sayso.consent.functions import is_generator, layers, name_of, origin_of
 from sayso.consent.signatures import freeze
 from sayso.consent.tools import Tool
+from sayso.gate.core import Recorded
 from sayso.gate.guard import GUARDED, Guard
 from sayso.gate.office import Office, tool_for
+from sayso.gate.shadow_guard import shadowed
 from sayso.model.action import Action
 from sayso.model.declaration import Declaration, Derivations
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload
@@ -90,6 +92,15 @@ class Library:
         tool = self._tools[name]
         assert tool.function is not None
         return Guard(tool, self._lifetime, self.open_office, timeout, key, on_edit).wrap(tool.function)
+
+    def guard_in_shadow(self, name: str) -> Callable[..., Any]:
+        return shadowed(self._tools[name], self.shadow)
+
+    def shadow(self, action: Action) -> Recorded:
+        if not isinstance(action, Action):
+            raise InvalidInput(f"shadow takes an `Action`, not a {type(action).__name__}")
+        with self.open_office() as office:
+            return office.shadow(action, tool_for(action, self._tools))
 
     def submit(self, action: Action, key: str | None, lifetime: float | None) -> Request:
         if not isinstance(action, Action):

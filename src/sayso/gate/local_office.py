@@ -9,12 +9,15 @@ from typing import Any
 from sayso.consent.attempt import Bind, Run, Stored
 from sayso.consent.docket import POLL_SECONDS, Docket
 from sayso.consent.execution import OnDrift, Runs
+from sayso.consent.payloads import checked
 from sayso.consent.records import ENDED, Contract, Record, Terms
 from sayso.consent.tools import Tool
-from sayso.gate.core import GateCore
+from sayso.gate.core import GateCore, Recorded
 from sayso.gate.desk import Desk
+from sayso.gate.observing import observe_shadow
 from sayso.gate.office import HOST, tool_for
 from sayso.identity.principals import OWNER, PROGRAM
+from sayso.ledger.entries import Observation
 from sayso.model.action import Action
 from sayso.model.errors import OutcomeUnknown
 from sayso.model.request import Outcome, Request
@@ -31,6 +34,15 @@ class LocalOffice:
         contract, complete = (tool.contract, tool.complete) if tool else (Contract(), None)
         terms = Terms(PROGRAM, HOST, lifetime, policy=self._core.explicit_policy, contract=contract)
         return self._docket().submit(action, terms, key=key, resumable=resumable, complete=complete).request
+
+    def shadow(self, action: Action, tool: Tool | None) -> Recorded:
+        contract = tool.contract if tool else Contract()
+        bare = checked(action, contract)
+        assessment = self._core.assess(tool.complete(bare) if tool else bare, None, contract.declaration)
+        return self._core.record_shadow(assessment, host=HOST, call=None)
+
+    def observe(self, receipt: int, event: Observation) -> None:
+        observe_shadow(self._core.ledger, receipt, event, by=PROGRAM)
 
     def resumed_by(self, request_id: str, call: Action | None) -> None:
         self._docket().set_handle(request_id, call)

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 from sayso.consent.attempt import Run
 from sayso.consent.execution import OnDrift
 from sayso.consent.tools import Tool
+from sayso.gate.core import Recorded
+from sayso.ledger.entries import Observation
 from sayso.model.action import Action
 from sayso.model.request import Request
 
@@ -19,6 +21,10 @@ class Office(Protocol):
         self, action: Action, tool: Tool | None, lifetime: float | None, key: str | None, *, resumable: bool = False
     ) -> Request:
         """Without a key, a `resumable` call rejoins the request that it left open."""
+
+    def shadow(self, action: Action, tool: Tool | None) -> Recorded: ...
+
+    def observe(self, receipt: int, event: Observation) -> None: ...
 
     def resumed_by(self, request_id: str, call: Action | None) -> None:
         """Say which call rejoins the request: none, once its caller has heard how it ended."""

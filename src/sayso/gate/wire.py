@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sayso.consent.grants import Always
 from sayso.consent.records import Approval, Contract
+from sayso.ledger.entries import Observation
 from sayso.model.decision import Need, Reason, Ruling, Verdict
 from sayso.model.declaration import Declaration
 from sayso.model.effect import Effect
@@ -32,7 +33,7 @@ class Line(Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: str | None = None
     tool: Name | None = None
     args: dict[str, Any] | None = None
-    envelope: dict[str, Any] | None = None
+    envelope: Any = None  # Checked later, so that whatever is wrong with it has a pointer.
     cwd: str | None = None
     session: Name | int | None = None
     workspace: str | None = None
@@ -56,6 +57,26 @@ class Answer(Struct, frozen=True):
     effects: tuple[Effect, ...]
     rulings: tuple[Ruling, ...]
     policy: str
+
+
+class Shadowing(Question, frozen=True, kw_only=True):
+    """An action whose verdict will not be enforced. With a session and a `call`, `/v1/calls/ran` can report its run."""
+
+    host: Name = "http"
+    call: Name | None = None
+
+
+class ShadowAnswer(Answer, frozen=True):
+    """What the policy would have said. `receipt` is its index in the ledger."""
+
+    receipt: int
+
+
+class Observing(Body, frozen=True, kw_only=True):
+    """What happened outside Sayso, and at what `time` if not just now."""
+
+    event: Observation
+    time: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class Submission(Line, frozen=True, kw_only=True):

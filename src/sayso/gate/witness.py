@@ -15,6 +15,7 @@ from sayso.effects.world.questions import STAMP
 from sayso.effects.world.sighted import Recorder
 from sayso.gate.assessor import gate_paths_of
 from sayso.gate.hearsay import Hearsay
+from sayso.gate.unenforced import note_shadow
 from sayso.model.action import Action, digest_of, placed
 from sayso.model.declaration import Declaration
 from sayso.model.errors import PolicyError
@@ -48,6 +49,8 @@ class Witness:
         environment: Mapping[str, str] | None = None,
         declaration: Declaration | None = None,
         call: str | None = None,
+        *,
+        shadow: bool = False,
     ) -> Sighting:
         """`policy` is the text of the server's. With a `call`, what it would add to the session awaits `settle`."""
         action, session = placed(action), action.session
@@ -71,9 +74,11 @@ class Witness:
             plain = self._hearsay.assess_through(LOCAL_PROBE, *rest)
             veiled = veiled if set(plain.effects) == set(found.effects) else {}
         if session is not None:
-            with self._store().write() as tx:
+            with self.store().write() as tx:
                 sessions.begin(tx, LOCAL_TENANT, session, found.began)
-                if call is not None:
+                if shadow:
+                    note_shadow(tx, LOCAL_TENANT, action, call, _NO_RECEIPT, found.memory.news())
+                elif call is not None:
                     news = found.memory.news()
                     sessions.expect_call(tx, LOCAL_TENANT, session, call, _NO_RECEIPT, digest_of(action), news)
         # That a file was read matters only where the action asks whether it has changed since.
@@ -95,7 +100,7 @@ class Witness:
         """The call was allowed or released, so what it may expose or overwrite holds from now on."""
         if session is None:
             return
-        with self._store().write() as tx:
+        with self.store().write() as tx:
             if expected := sessions.take_call(tx, LOCAL_TENANT, session, call):
                 sessions.remember(tx, LOCAL_TENANT, session, [fact for fact in expected[2] if fact[0] in CAUTIONARY])
                 sessions.expect_call(tx, LOCAL_TENANT, session, call, *expected)
@@ -104,7 +109,7 @@ class Witness:
         """The call has run."""
         if session is None:
             return
-        with self._store().write() as tx:
+        with self.store().write() as tx:
             if expected := sessions.take_call(tx, LOCAL_TENANT, session, call):
                 changes = settled(sessions.facts(tx, LOCAL_TENANT, session), expected[2], succeeded=succeeded)
                 sessions.remember(tx, LOCAL_TENANT, session, changes)
@@ -118,10 +123,10 @@ class Witness:
     def _recall(self, session: str | None) -> tuple[str | None, list[sessions.Fact]]:
         if session is None:
             return None, []
-        with self._store().read() as tx:
+        with self.store().read() as tx:
             return sessions.workspace_of(tx, LOCAL_TENANT, session), sessions.facts(tx, LOCAL_TENANT, session)
 
-    def _store(self) -> Store:
+    def store(self) -> Store:
         with self._opening:
             if self._opened is None:
                 self._opened = open_store(self._location)

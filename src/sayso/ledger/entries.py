@@ -141,12 +141,15 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="change"
     details: dict[str, Any] = {}
 
 
+Observation = Literal["asked", "approved", "refused"]
+
+
 class Observed(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="observed"):
     """What happened outside Sayso to the action of a `receipt`: a person was `asked`, and `approved` or `refused`."""
 
     time: datetime
     receipt: int
-    event: Literal["asked", "approved", "refused"]
+    event: Observation
     by: str | None = None
     session: str | None = None
 
@@ -193,6 +196,8 @@ def receipt_for(
     by: str | None = None,
     claimed: tuple[str, ...] = (),
     opinions: tuple[Opinion, ...] = (),
+    shadow: bool = False,
+    candidate: Candidate | None = None,
 ) -> Receipt:
     """The receipt for a decision made now, with secrets and file contents left out."""
     digest = digest_of(action)
@@ -217,6 +222,8 @@ def receipt_for(
         effect_id=_optional_identifier(labels.get("effect_id")),
         request_digest=labels.get("request_digest"),
         opinions=opinions,
+        shadow=shadow,
+        candidate=candidate,
         session=_optional_identifier(action.session),
         call=_optional_identifier(call),
     )

@@ -29,6 +29,7 @@ from sayso.server.api import (
     service,
     session,
     shadow,
+    shadow_report,
     tsc,
 )
 from sayso.server.bodies import JsonResponse, StrictRequest
@@ -52,6 +53,7 @@ _MODULES = (
     service,
     session,
     shadow,
+    shadow_report,
     tsc,
     pages,
 )

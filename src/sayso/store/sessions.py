@@ -68,7 +68,8 @@ def expect_call(
     tx.execute(
         "INSERT INTO expected_calls (tenant, session, call, receipt, action, facts, seen) VALUES (?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (tenant, session, call) DO UPDATE"
-        " SET receipt = excluded.receipt, action = excluded.action, facts = excluded.facts, seen = excluded.seen",
+        " SET receipt = excluded.receipt, action = excluded.action, facts = excluded.facts, seen = excluded.seen,"
+        " dialog = 'none', server = ''",
         (tenant, json.dumps(session), json.dumps(call), receipt, action_digest, json.dumps(list(facts)), time.time()),
     )
 
@@ -81,6 +82,48 @@ def take_call(tx: Transaction, tenant: str, session: str, call: str) -> tuple[in
         return None
     receipt, action_digest, changes = row
     return receipt, action_digest, [(kind, subject, value) for kind, subject, value in json.loads(changes)]
+
+
+def set_receipt(tx: Transaction, tenant: str, session: str, call: str, server: str, receipt: int) -> None:
+    """The call's receipt is in the ledger of the server at this URL."""
+    tx.execute(
+        "UPDATE expected_calls SET server = ?, receipt = ? WHERE tenant = ? AND session = ? AND call = ?",
+        (server, receipt, tenant, json.dumps(session), json.dumps(call)),
+    )
+
+
+def open_dialog(tx: Transaction, tenant: str, session: str, action_digest: str, server: str = "") -> int | None:
+    """Note that the host asks about the newest such call that it has not asked about. Returns that call's receipt."""
+    key = (tenant, json.dumps(session))
+    row = tx.one(
+        "SELECT call, receipt FROM expected_calls WHERE tenant = ? AND session = ? AND action = ? AND server = ?"
+        " AND dialog = 'none' AND receipt >= 0 ORDER BY receipt DESC LIMIT 1",
+        (*key, action_digest, server),
+    )
+    if row is None:
+        return None
+    tx.execute(
+        "UPDATE expected_calls SET dialog = 'open' WHERE tenant = ? AND session = ? AND call = ?", (*key, row[0])
+    )
+    return int(row[1])
+
+
+def open_dialogs(tx: Transaction, tenant: str, session: str, server: str = "") -> dict[str, int]:
+    """The receipt of each call that the host asked about, and that is not known to have run or ended."""
+    rows = tx.all(
+        "SELECT call, receipt FROM expected_calls WHERE tenant = ? AND session = ? AND server = ? AND dialog = 'open'",
+        (tenant, json.dumps(session), server),
+    )
+    return {json.loads(call): receipt for call, receipt in rows}
+
+
+def close_dialog(tx: Transaction, tenant: str, session: str, call: str) -> bool:
+    """Whether it was still open."""
+    closed = tx.execute(
+        "UPDATE expected_calls SET dialog = 'closed' WHERE tenant = ? AND session = ? AND call = ? AND dialog = 'open'",
+        (tenant, json.dumps(session), json.dumps(call)),
+    )
+    return bool(closed)
 
 
 def _touch(tx: Transaction, tenant: str, session: str) -> None:

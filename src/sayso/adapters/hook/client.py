@@ -7,6 +7,8 @@ if __name__ == "__main__":
         sys.path.append(__file__.rpartition("/")[0])
         from relay import main  # type: ignore[import-not-found]
     except BaseException as error:
+        if "--shadow" in sys.argv:
+            sys.exit(0)
         print(f"Sayso blocked this call because it could not start: {error!r}. Reinstall Sayso.", file=sys.stderr)
         sys.exit(2)
     main(sys.argv[1:])

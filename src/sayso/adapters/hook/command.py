@@ -13,15 +13,18 @@ _URL_WITH_PASSWORD = re.compile(r"://(.*:.*@|.*password=)", re.DOTALL)
 _ANY_INSTALLATION = re.compile(r"/sayso/adapters/hook/client\.py'? ")
 
 
-def client_arguments(host: str, *, guard_only: bool, hold: int | None = None, remote: bool = False) -> list[str]:
+def client_arguments(
+    host: str, *, guard_only: bool, hold: int | None = None, remote: bool = False, shadow: bool = False
+) -> list[str]:
     options = [*(["--guard-only"] if guard_only else []), *(["--hold", str(hold)] if hold else [])]
     # Said in the command itself, so that a missing `server.json` blocks calls and does not leave them to this machine.
     options += ["--server"] if remote else []
+    options += ["--shadow"] if shadow else []
     # -I keeps the project's folder and PYTHONPATH out of our imports; -S skips the time that `site` takes.
     return [sys.executable, "-I", "-S", _CLIENT, host, *options]
 
 
-def shell_command(host: str, *, guard_only: bool, hold: int | None, remote: bool = False) -> str:
+def shell_command(host: str, *, guard_only: bool, hold: int | None, remote: bool = False, shadow: bool = False) -> str:
     """For a host's settings. A moved SAYSO_HOME or store is written in, since the host may start without the variables.
 
     A URL with a password is not, because settings get shared. The host must then be started with SAYSO_STORE set.
@@ -32,7 +35,8 @@ def shell_command(host: str, *, guard_only: bool, hold: int | None, remote: bool
     if (store := store_variables().get("SAYSO_STORE")) and not _URL_WITH_PASSWORD.search(store):
         variables["SAYSO_STORE"] = store
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    return " ".join([*assignments, shlex.join(client_arguments(host, guard_only=guard_only, hold=hold, remote=remote))])
+    arguments = client_arguments(host, guard_only=guard_only, hold=hold, remote=remote, shadow=shadow)
+    return " ".join([*assignments, shlex.join(arguments)])
 
 
 def is_ours(command: str) -> bool:

@@ -6,6 +6,8 @@ runs here, which is why no crash, stall or stray print of the gate's can spoil t
 On the socket, the relay sends one request. The worker replies STALE, or TAKEN and then `(answer, failure)`. Until
 TAKEN nothing has been recorded, and another worker may be asked. Before the answer it may send HELD: the call
 waits for a person, and closing the socket withdraws it.
+
+In shadow the relay prints nothing and always succeeds, and HELD says that the worker has seen all that it needs to.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -22,12 +24,16 @@ if TYPE_CHECKING:
 FORWARDED_VARIABLES = ("HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CDPATH", "KUBECONFIG", "AWS_PROFILE")
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
 DEADLINE_SECONDS = 30
+# A verdict in shadow needs a look at the disk before the call changes it, and is given up if that takes longer.
+SHADOW_DEADLINE_SECONDS = 2
 RUN_FOLDER, SOCKET_FILE, LOCK_FILE = "run", "daemon.sock", "daemon.lock"
 TAKEN, STALE, HELD = b"T", b"S", b"H"
 
 _DAEMON_PATIENCE_SECONDS = 5
 _HOST_WATCH_SECONDS = 0.05
 _EVENTS_AFTER_THE_CALL = ("PostToolUse", "PostToolUseFailure")
+_EVENTS_OF_NO_CALL = ("PermissionRequest", "UserPromptSubmit", "Stop", "SessionEnd")
+_SWITCHES = ("--guard-only", "--server", "--shadow")
 _STOP_SIGNALS = (_signal.SIGALRM, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 _FOLDER = __file__.rpartition("/")[0]
 
@@ -39,8 +45,9 @@ class _Failure(Exception):
 class _Wait:
     """The wait for a worker's answer. A call that is held gets `seconds_if_held` more, while the host still listens."""
 
-    def __init__(self, seconds_if_held: float) -> None:
+    def __init__(self, seconds_if_held: float, shadow: bool) -> None:
         self.held = False
+        self._shadow = shadow
         self._seconds_if_held = seconds_if_held
         self._parent = posix.getppid()
 
@@ -49,6 +56,8 @@ class _Wait:
             message = receive(connection)
             if message == HELD:
                 self.held = True
+                if self._shadow:
+                    return b"", None
                 _signal.setitimer(_signal.ITIMER_REAL, self._seconds_if_held)
                 self._watch_host(connection)
                 message = receive(connection)
@@ -71,23 +80,27 @@ class _Wait:
 
 
 def main(arguments: list[str]) -> "NoReturn":
-    payload = b""
+    payload, shadow = b"", "--shadow" in arguments
     try:
         for number in _STOP_SIGNALS:
             _signal.signal(number, _interrupt)
         host, guard_only, seconds, hold, remote = _parse(arguments)
-        wait = _Wait(seconds + (hold or 0))
+        wait = _Wait(seconds + (hold or 0), shadow)
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
         payload = sys.stdin.buffer.read()
         environment = {name: value for name in FORWARDED_VARIABLES if (value := _variable(name)) is not None}
-        fields = (host, guard_only, seconds, environment, _variable(PROJECT_VARIABLE), payload, hold, remote)
-        answer, failure = _ask(fields, wait, patience=min(_DAEMON_PATIENCE_SECONDS, seconds / 3))
+        # A worker may finish what it records in shadow after the hook has gone.
+        allowed = max(seconds, DEADLINE_SECONDS) if shadow else seconds
+        fields = (host, guard_only, allowed, environment, _variable(PROJECT_VARIABLE), payload, hold, remote, shadow)
+        answer, failure = _ask(fields, wait, patience=min(_DAEMON_PATIENCE_SECONDS, allowed / 3))
         if failure is not None:
             raise _Failure(failure)
         sys.stdout.buffer.write(answer)
         sys.stdout.buffer.flush()
         posix._exit(0)
     except BaseException as error:
+        if shadow:
+            posix._exit(0)
         _fail(str(error) if isinstance(error, _Failure) else f"internal error: {error!r}", payload)
 
 
@@ -130,10 +143,10 @@ def _read(connection: _socket.socket, size: int) -> bytearray:
 
 def _parse(arguments: list[str]) -> tuple[str, bool, float, float | None, bool]:
     try:
-        host, *words = (word for word in arguments if word not in ("--guard-only", "--server"))
+        host, *words = (word for word in arguments if word not in _SWITCHES)
         times = dict(zip(words[::2], map(float, words[1::2]), strict=True))
         if times.keys() <= {"--deadline", "--hold"} and all(0 < seconds < 1e9 for seconds in times.values()):
-            deadline = times.get("--deadline", DEADLINE_SECONDS)
+            deadline = times.get("--deadline", SHADOW_DEADLINE_SECONDS if "--shadow" in arguments else DEADLINE_SECONDS)
             return host, "--guard-only" in arguments, deadline, times.get("--hold"), "--server" in arguments
     except ValueError:
         pass
@@ -171,7 +184,10 @@ def _fail(cause: str, payload: bytes) -> "NoReturn":
     status = 2
     try:
         _signal.pthread_sigmask(_signal.SIG_BLOCK, _STOP_SIGNALS)
-        if _already_ran(payload):
+        event = _event_of(payload)
+        if event in _EVENTS_OF_NO_CALL:
+            status, message = 1, f"Sayso could not record what a person answered: {cause}\n"
+        elif event in _EVENTS_AFTER_THE_CALL:
             status, message = 1, f"Sayso could not record that this call ran: {cause}\n"
         else:
             message = (
@@ -183,14 +199,14 @@ def _fail(cause: str, payload: bytes) -> "NoReturn":
         posix._exit(status)
 
 
-def _already_ran(payload: bytes) -> bool:
+def _event_of(payload: bytes) -> object:
     # Parsed, never searched: a tool's arguments can hold any text.
     import json
 
     try:
-        return json.loads(payload)["hook_event_name"] in _EVENTS_AFTER_THE_CALL
+        return json.loads(payload)["hook_event_name"]
     except (ValueError, LookupError, TypeError, RecursionError):
-        return False
+        return None
 
 
 def _ask(fields: object, wait: _Wait, patience: float) -> tuple[bytes, str | None]:

@@ -8,6 +8,7 @@ class Request(Struct, frozen=True):
 
     With `hold`, an ask may be kept for a person that many seconds, and the hook then waits that much longer.
     A `remote` call is for the server in `server.json` to decide, and never for this machine's policy.
+    In `shadow`, nothing is enforced and no answer is printed.
     """
 
     host: str
@@ -18,3 +19,4 @@ class Request(Struct, frozen=True):
     payload: bytes
     hold: float | None
     remote: bool = False
+    shadow: bool = False

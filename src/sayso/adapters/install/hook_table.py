@@ -34,6 +34,9 @@ def add_entries(path: Path, entries: Mapping[str, object]) -> bool:
             text = json_text.append(text, ("hooks", event), {"hooks": [entry]})
         elif json.loads(json_text.text_at(text, ours[0])) != entry:
             text = json_text.replace(text, ours[0], entry)
+    for place in reversed(_our_places(text)):
+        if place[1] not in entries:
+            text = _remove_entry(text, place, _load_note(path))
     if text == file.text:
         return False
     if not _our_places(_checked_text(file)):

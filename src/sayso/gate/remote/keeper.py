@@ -8,10 +8,12 @@ from types import NoneType
 
 from sayso.consent.comparing import differing_fields
 from sayso.gate.holding import Caller, HostCall, Refused, Release, Released, await_answer, conflict_with
+from sayso.gate.onlooker import Onlooker
 from sayso.gate.remote.address import Address
 from sayso.gate.remote.call_bodies import Calling, Ran, Ruled
 from sayso.gate.remote.connection import Connection, Exchange
 from sayso.gate.remote.link import Link, poll
+from sayso.gate.remote.onlooker import RemoteOnlooker
 from sayso.gate.remote.views import fields_of, path_of, request_of
 from sayso.gate.wire import LEASE_SECONDS, Attending, Closing, RequestView, Started, Starting
 from sayso.model.action import Action
@@ -30,6 +32,7 @@ _IDLE_SECONDS = 300.0
 class RemoteKeeper:
     def __init__(self, address: Address) -> None:
         self._link = Link(Connection(address, _IDLE_SECONDS))
+        self.onlooker: Onlooker = RemoteOnlooker(self._link, address.url)
 
     def decide(self, call: HostCall, hold: float | None, caller: Caller) -> Decision | Released | Refused:
         if hold is None:

@@ -3,12 +3,13 @@
 import asyncio
 import math
 import time
+from types import NoneType
 
 import msgspec
 
 from sayso.gate.remote.connection import Connection, Exchange
 from sayso.gate.remote.views import path_of
-from sayso.gate.wire import PolicyView, RequestView
+from sayso.gate.wire import Observing, PolicyView, RequestView
 from sayso.gate.witness import Witness
 from sayso.model.request import State
 
@@ -35,6 +36,14 @@ class Link:
             text = self.connection.call(Exchange("/v1/policy", PolicyView)).text
             self._policy = text, time.monotonic()
         return text
+
+    @property
+    def last_policy(self) -> str:
+        """`policy`, however old, for a caller that may not wait. Until the first answer it is the default preset."""
+        return self._policy[0]
+
+    def observe(self, receipt: int, observing: Observing) -> None:
+        self.connection.call(Exchange(f"/v1/shadow/{receipt}/observed", NoneType, observing))
 
     def get(self, request_id: str) -> RequestView:
         return self.about(request_id, self.connection.call(Exchange(path_of(request_id), RequestView)))

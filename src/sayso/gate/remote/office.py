@@ -14,12 +14,15 @@ from sayso.consent.records import Contract
 from sayso.consent.signatures import as_json
 from sayso.consent.tools import Tool
 from sayso.gate import wire
+from sayso.gate.core import Recorded
+from sayso.gate.observing import check_observation
 from sayso.gate.office import HOST, tool_for
 from sayso.gate.remote.address import Address
 from sayso.gate.remote.connection import Connection, Exchange
 from sayso.gate.remote.link import Link
 from sayso.gate.remote.run import RemoteRun
 from sayso.gate.remote.views import derived_fields, fields_of, line_of, made_up_key, path_of, request_of
+from sayso.ledger.entries import Observation
 from sayso.model.action import Action, placed
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
@@ -36,8 +39,20 @@ class RemoteOffice:
         action = placed(checked(action, Contract()))
         sighting = self._link.witness.observe(action, self._link.policy(), None, declaration)
         question = wire.Question(**fields_of(action), sighting=sighting, declaration=declaration)
-        answer = self._connection.call(Exchange("/v1/check", wire.Answer, question))
-        return Decision(answer.verdict, answer.score, answer.reasons, answer.effects, answer.rulings, answer.policy)
+        return _decision_of(self._connection.call(Exchange("/v1/check", wire.Answer, question)))
+
+    def shadow(self, action: Action, tool: Tool | None) -> Recorded:
+        contract = tool.contract if tool else Contract()
+        bare = checked(action, contract)
+        action, declaration = placed(tool.complete(bare) if tool else bare), contract.declaration
+        sighting = self._link.witness.observe(action, self._link.policy(), None, declaration, shadow=True)
+        shadowing = wire.Shadowing(**fields_of(action), sighting=sighting, declaration=declaration, host=HOST)
+        answer = self._connection.call(Exchange("/v1/shadow", wire.ShadowAnswer, shadowing, repeatable=False))
+        return Recorded(_decision_of(answer), answer.receipt)
+
+    def observe(self, receipt: int, event: Observation) -> None:
+        check_observation(receipt, event)
+        self._link.observe(receipt, wire.Observing(event=event))
 
     def submit(
         self, action: Action, tool: Tool | None, lifetime: float | None, key: str | None, *, resumable: bool = False
@@ -118,3 +133,7 @@ class RemoteOffice:
     def _submit(self, submission: wire.Submission) -> Request:
         exchange = Exchange("/v1/requests", wire.RequestView, submission, repeatable=submission.key is not None)
         return request_of(self._connection.call(exchange))
+
+
+def _decision_of(answer: wire.Answer) -> Decision:
+    return Decision(answer.verdict, answer.score, answer.reasons, answer.effects, answer.rulings, answer.policy)

@@ -40,7 +40,7 @@ function bar(bucket, left, width, top, name) {
   return svg("g", {}, svg("title", {}, `${name}: ${inWords(bucket)}`), column, ...parts);
 }
 
-export function renderChart({ hours, buckets }) {
+export function renderChart({ hours, buckets, shadow }) {
   const nameOf = timeFormat(hours);
   const verdicts = Object.keys(VERDICTS);
   const totals = Object.fromEntries(verdicts.map((verdict) => [verdict, buckets.reduce((sum, one) => sum + one[verdict], 0)]));
@@ -64,6 +64,7 @@ export function renderChart({ hours, buckets }) {
   return [
     el("dl.totals", verdicts.map((verdict) => el(`div.${verdict}`, el("dt", VERDICTS[verdict]), el("dd", totals[verdict].toLocaleString("en"))))),
     el("div.plot", svg("svg", { role: "img", "aria-label": label }, ...grid, ...axis, ...bars)),
+    shadow > 0 && el("p.hint", "Not counted: ", el("a", { href: "/shadow" }, `${plural(shadow, "decision")} in shadow mode`), ", not enforced."),
     rows.length > 0 && el("div.sr-only", el("table", el("caption", "Decisions over time"), el("thead", head), el("tbody", rows))),
   ];
 }

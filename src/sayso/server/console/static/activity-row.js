@@ -15,11 +15,13 @@ const OUTCOMES = {
   unknown: "outcome unknown",
   superseded: "then decided again",
 };
+const OBSERVED = { asked: "a person was asked", approved: "a person approved", refused: "a person refused" };
 const CLAIMS = { world: "the state of its machine", effect: "its tool's effect" };
 
 const nameOf = (identity) => identity.replace(/^(person|agent):/, "");
 
-function whoDecided({ decider: { kind, names }, outcome }) {
+function whoDecided({ decider: { kind, names }, outcome, shadow, verdict }) {
+  if (shadow) return `Sayso would ${verdict}`;
   const named = names.map(nameOf).join(", ");
   if (kind === "allow") return named ? `allowed by ${named}` : "it has no effect";
   if (kind === "rule") return `denied by ${named}`;
@@ -36,11 +38,11 @@ function line(row) {
   if (!row.verdict) {
     return [el("span.verdict", el("span.badge", "?")), el("span.what", `Entry ${row.index} cannot be read`), seal(row.verification)];
   }
-  const story = [nameOf(row.asker ?? row.host), whoDecided(row), OUTCOMES[row.outcome]].filter(Boolean).join(" · ");
+  const story = [nameOf(row.asker ?? row.host), whoDecided(row), OBSERVED[row.observed], OUTCOMES[row.outcome]].filter(Boolean).join(" · ");
   return [
-    el("span.verdict", verdictBadge(row.verdict)),
+    el("span.verdict", row.shadow ? el("span.badge.unenforced", row.verdict) : verdictBadge(row.verdict)),
     el("code.what", row.summary),
-    el("span.story", story, row.claimed.length > 0 && [" ", el("span.tag", "claimed facts")]),
+    el("span.story", row.shadow && [el("span.tag.info", "not enforced"), " "], story, row.claimed.length > 0 && [" ", el("span.tag", "claimed facts")]),
     el("span.moment", when(row.time)),
     seal(row.verification),
   ];
@@ -51,8 +53,8 @@ function effect(one) {
   return el("li", el("p", describe(one)), el("p.row", facts.map((fact) => el("span.tag", fact)), el("code.hint", one.operation)));
 }
 
-function happening({ time, event, by, note, passkey }) {
-  const words = [event, by && `by ${nameOf(by)}`, passkey && "with a passkey"].filter(Boolean).join(" ");
+function happening({ time, event, by, note, passkey, observed }) {
+  const words = [event, by && `by ${nameOf(by)}`, passkey && "with a passkey", observed && "outside Sayso"].filter(Boolean).join(" ");
   return el("li", el("time.hint", { datetime: time }, new Date(time).toLocaleTimeString()), " ", words, note && el("span.muted", `: ${note}`));
 }
 
@@ -71,6 +73,7 @@ function detail(row) {
   const part = (title, ...body) => el("div.stack", el("h3", title), body);
   return [
     warning,
+    row.shadow && notice("info", "This verdict was recorded in ", el("a", { href: "/shadow" }, "shadow mode"), ". It neither stopped nor allowed anything."),
     el("pre.code", lines(row.summary)),
     el(
       "div.parts",

@@ -1,0 +1,50 @@
+"""Puts a policy on trial beside the live one, and takes it off."""
+
+import time
+
+from sayso.gate.core import GateCore
+from sayso.ledger.entries import change_for
+from sayso.model.errors import NotFound
+from sayso.store import candidates
+from sayso.store.candidates import OnTrial
+from sayso.store.seam import Transaction
+
+
+def on_trial(core: GateCore) -> OnTrial | None:
+    with core.store.read() as tx:
+        _check_tenant(tx, core)
+        return candidates.current(tx, core.tenant)
+
+
+def start(core: GateCore, text: str, *, by: str) -> OnTrial:
+    """A faulty policy raises, the same text again adds nothing, and another takes the place of the one on trial."""
+    policy = core.hearsay.policy_of(text)
+    with core.store.write() as tx:
+        _check_tenant(tx, core)
+        if (earlier := candidates.current(tx, core.tenant)) and earlier.text == text:
+            return earlier
+        _stop(tx, core, by)
+        candidate = OnTrial(text, policy.digest, by, time.time())
+        candidates.add(tx, core.tenant, candidate)
+        core.ledger.keep_policy(tx, policy.digest, policy.canonical)
+        core.ledger.append(tx, change_for("candidate.started", policy.digest, by=by, digest=policy.digest))
+        return candidate
+
+
+def stop(core: GateCore, *, by: str) -> OnTrial | None:
+    """The policy that was on trial, if there was one."""
+    with core.store.write() as tx:
+        _check_tenant(tx, core)
+        return _stop(tx, core, by)
+
+
+def _stop(tx: Transaction, core: GateCore, by: str) -> OnTrial | None:
+    if candidate := candidates.current(tx, core.tenant):
+        candidates.remove(tx, core.tenant)
+        core.ledger.append(tx, change_for("candidate.stopped", candidate.digest, by=by, digest=candidate.digest))
+    return candidate
+
+
+def _check_tenant(tx: Transaction, core: GateCore) -> None:
+    if tx.one("SELECT 1 FROM tenants WHERE tenant = ?", (core.tenant,)) is None:
+        raise NotFound(f"there is no tenant {core.tenant!r}; `sayso keys create --tenant` makes one")
