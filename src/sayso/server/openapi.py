@@ -18,6 +18,10 @@ from sayso.server.access import TABLE
 
 _NOT_PARAMETERS = ("data", "node", "request", "visit")
 _OF_THE_CONSOLE = ("GET /sign-in", "GET /static/{file}")
+_SCHEMES = {
+    "key": {"type": "http", "scheme": "bearer"},
+    "key_header": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
 
 
 def document(handlers: Mapping[str, HTTPRouteHandler]) -> dict[str, Any]:
@@ -31,7 +35,7 @@ def document(handlers: Mapping[str, HTTPRouteHandler]) -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "Sayso", "version": VERSION, "description": "An approval gate for AI agents."},
         "paths": paths,
-        "components": {"schemas": schemas.fill(), "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "components": {"schemas": schemas.fill(), "securitySchemes": _SCHEMES},
     }
 
 
@@ -58,11 +62,14 @@ def _operation(route: str, handler: HTTPRouteHandler, schemas: _Schemas) -> dict
     roles, fields = TABLE[route].roles, handler.parsed_fn_signature.parameters
     who = "No key is needed." if roles is None else f"Roles: {', '.join(role for role in ROLES if role in roles)}."
     failure = {"description": "An error.", "content": {"application/json": {"schema": schemas.of(Failure)}}}
+    ways: list[dict[str, list[str]]] = [] if roles is None else [{"key": []}]
+    ways += [{"key_header": []}] if TABLE[route].api_key_header else []
+    ways += [{}] if ways and TABLE[route].open_if_private else []
     operation = {
         "operationId": handler.handler_name,
         "summary": summary,
         "description": f"{more}\n\n{who}".strip(),
-        "security": [] if roles is None else [{"key": []}, *([{}] if TABLE[route].open_if_private else [])],
+        "security": ways,
         "parameters": [_parameter(field, schemas) for name, field in fields.items() if name not in _NOT_PARAMETERS],
         "responses": {str(handler.status_code): _success(handler, schemas), "4XX": failure, "503": failure},
     }
@@ -70,6 +77,8 @@ def _operation(route: str, handler: HTTPRouteHandler, schemas: _Schemas) -> dict
         shape = fields["data"].annotation
         needed = any(field.required for field in msgspec.structs.fields(shape))
         operation["requestBody"] = {"required": needed, "content": {"application/json": {"schema": schemas.of(shape)}}}
+    elif schema := handler.opt.get("body_schema"):
+        operation["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
     return operation
 
 

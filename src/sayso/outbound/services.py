@@ -1,0 +1,97 @@
+"""Where a call may go, and with which key. A key belongs to an origin, so no policy can send it to another."""
+
+import ipaddress
+import os
+import re
+import tomllib
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from sayso.model.errors import InvalidInput
+from sayso.model.locations import sayso_home
+from sayso.model.text import decode
+from sayso.outbound.faults import Misconfigured
+
+_PORTS = {"https": 443, "http": 80}
+_SHAPE = 'write ["https://host"] on one line, and key = "..." on the next'
+
+
+class Origin(Struct, frozen=True):
+    scheme: str
+    host: str
+    port: int
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + ("" if self.port == _PORTS[self.scheme] else f":{self.port}")
+
+
+def origin_of(url: str) -> Origin:
+    """Refuses any URL that two parsers could read differently."""
+    try:
+        parts = urlsplit(url)
+        origin = Origin(parts.scheme, parts.hostname or "", _PORTS[parts.scheme] if parts.port is None else parts.port)
+    except (ValueError, KeyError):
+        raise Misconfigured("a service's URL must look like https://host/path") from None
+    if "@" in parts.netloc:
+        raise Misconfigured("a service's URL cannot hold a login; put its key in services.toml")
+    if (
+        origin.scheme not in _PORTS
+        or not re.fullmatch(r"[!-\[\]-~]+", url)
+        or not re.fullmatch(r"[\w.:-]+", origin.host)
+    ):
+        raise Misconfigured("a service's URL must look like https://host/path, in ASCII and without spaces")
+    if origin.scheme != "https" and not origin.is_loopback:
+        raise Misconfigured(f"{origin} is not on this machine, so it must be https")
+    return origin
+
+
+def key_for(origin: Origin) -> str | None:
+    """Read at each call, so that a new key needs no restart."""
+    path = os.path.join(sayso_home(), "services.toml")
+    keys: dict[Origin, str] = {}
+    for number, (name, table) in enumerate(_tables(path).items(), 1):
+        # By number, since a key may have been put where the name belongs.
+        try:
+            listed, key = _entry(name, table)
+        except Misconfigured as error:
+            raise Misconfigured(f"{path}: entry {number}: {error}") from None
+        if listed in keys:
+            raise Misconfigured(f"{path}: entry {number}: {listed} is listed twice; keep one")
+        keys[listed] = key
+    return keys.get(origin)
+
+
+def _tables(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            return tomllib.loads(decode(file.read(), path))
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise Misconfigured(f"{path} cannot be read: {error.strerror}") from None
+    except InvalidInput as error:
+        raise Misconfigured(str(error)) from None
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise Misconfigured(f"{path}{f':{line[1]}' if line else ''}: this is not TOML; {_SHAPE}") from None
+
+
+def _entry(name: str, table: object) -> tuple[Origin, str]:
+    if not isinstance(table, dict) or table.keys() != {"key"} or "://" not in name:
+        raise Misconfigured(_SHAPE)
+    origin, key = origin_of(name), table["key"]
+    if re.search("[/?#]", name.partition("://")[2].removesuffix("/")):
+        raise Misconfigured(f'a key is for a whole origin, so write ["{origin}"] with no path')
+    if not isinstance(key, str) or not re.fullmatch("[!-~]+", key.strip()):
+        raise Misconfigured(f"the key of {origin} must be one word of ASCII, in quotes")
+    return origin, key.strip()
