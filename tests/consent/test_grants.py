@@ -70,7 +70,7 @@ def test_without_a_narrow_grant_nothing_is_approved(gate, submit, command, how, 
 def test_invariant_10_a_grant_holds_no_secret(gate, entries):
     secret = "ghp_" + "a1B2" * 9
 
-    @gate.guard(kind="send", target="to")
+    @gate.guard(kind="admin", target="to")
     def post(to: str, token: str): ...
 
     for to in (f"https://hooks.example/{secret}", "https://dev:hunter22@hooks.example/"):
@@ -126,7 +126,7 @@ def test_an_empty_target_gets_no_grant_for_every_target(gate, order):
 
 
 def test_invariant_10_a_secret_that_was_edited_out_stays_secret(gate, entries):
-    gate.register("login", kind="send")
+    gate.register("login", kind="admin")
     request = gate.submit(Action.tool("login", {"password": "correcthorse"}))
     gate.edit(request.id, {"password": "batterystaple"})
     assert gate.reject(request.id, "neither correcthorse nor batterystaple").reason.startswith("neither correcthorse")

@@ -13,7 +13,7 @@ from sayso.gate.lines import action_of, parse_line
 from sayso.gate.rehearsal import Rehearsal
 from sayso.model import limits
 from sayso.model.decision import as_answer
-from sayso.model.errors import InvalidInput, LimitExceeded, SaysoError
+from sayso.model.errors import InvalidEnvelope, InvalidInput, LimitExceeded, SaysoError
 from sayso.model.text import encoding_of
 
 # Room for a command at its limit with every character escaped.
@@ -32,7 +32,7 @@ def check_batch(core: GateCore, file: str, cwd: str | None) -> None:
 
 
 def _answer(rehearsal: Rehearsal, number: int, text: str | None, cwd: str | None) -> dict[str, Any]:
-    identifier = None
+    identifier, pointer = None, {}
     try:
         if text is None:
             raise LimitExceeded(f"it is longer than {_LONGEST_LINE:,} characters")
@@ -42,11 +42,13 @@ def _answer(rehearsal: Rehearsal, number: int, text: str | None, cwd: str | None
         line = parse_line(text.removeprefix("\ufeff"))
         identifier = line.get("id")
         return {"id": identifier, **as_answer(rehearsal.check(action_of(line, cwd)))}
+    except InvalidEnvelope as error:
+        code, message, pointer = error.code, str(error), {"pointer": error.pointer}
     except SaysoError as error:
         code, message = error.code, str(error)
     except Exception as error:  # One line's crash must neither pass nor end the batch.
         code, message = "internal_error", f"Sayso failed on it ({error!r}); please report this"
-    fault = {"code": code, "message": f"line {number}: {message}"}
+    fault = {"code": code, "message": f"line {number}: {message}", **pointer}
     return {"id": identifier, "verdict": "ask", "score": 0, "reasons": [], "effects": [], "error": fault}
 
 

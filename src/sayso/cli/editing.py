@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from sayso.consent.payloads import check_has_content
 from sayso.consent.records import Record
 from sayso.gate.desk import Desk
 from sayso.identity.principals import OWNER
@@ -18,6 +19,7 @@ from sayso.model.text import decode
 
 
 def with_command(action: Action, command: str) -> dict[str, Any]:
+    check_has_content(action)
     if command_of(action) is None:
         raise InvalidInput(f"{action.name} has no command to replace; give all its arguments with --args")
     if not command.strip():
@@ -37,6 +39,7 @@ def parsed_arguments(text: str) -> dict[str, Any]:
 
 def edit_in_editor(desk: Desk, request: Request) -> Record | None:
     """None if the person changed nothing. A draft that was not taken is kept, and is where their next edit starts."""
+    check_has_content(request.action)
     command = _plain_command(request.action)
     before = (_as_json(request.action.args) if command is None else command) + "\n"
     # In Sayso's own folder no agent may touch it between the editor's saving and our reading.

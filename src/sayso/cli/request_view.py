@@ -18,6 +18,7 @@ from sayso.consent.records import Record
 from sayso.gate.explain import describe
 from sayso.model.action import Action, command_of
 from sayso.model.decision import Decision, as_answer
+from sayso.model.envelope import read_envelope
 from sayso.model.request import Request
 from sayso.policy.advice import as_toml
 
@@ -48,15 +49,20 @@ def request_lines(record: Record, width: int) -> Iterator[str]:
         yield from _field(label, lead + request.reason, width, fg="yellow")
     if action.form == "tool":
         yield from _field("Tool", action.name, width, bold=True)
-    for name in action.args:
-        yield from _argument("Command" if action.form == "shell" else "Argument", action, name, width, bold=True)
+    if action.form == "envelope":
+        yield from _envelope(action, width)
+    else:
+        for name in action.args:
+            yield from _argument("Command" if action.form == "shell" else "Argument", action, name, width, bold=True)
     if request.original:
         for name in differing_fields(action, request.original):
             yield from _argument("Was", request.original, name, width, note="before a person edited it", dim=True)
-    if action.cwd:
+    if action.cwd and action.form != "envelope":
         yield from _field("Where", action.cwd, width)
     yield from _losses(record.finding.at_risk, width)
     yield from _effects(request.decision, width)
+    if action.form == "envelope":
+        yield from _field("Evidence", f"sayso log show {record.receipt}", width)
     yield from _field("Asked by", _asker(record), width)
     if request.state in ("pending", "approved"):
         yield from _field("Expires", _expiry(request), width)
@@ -64,6 +70,10 @@ def request_lines(record: Record, width: int) -> Iterator[str]:
 
 def headline(request: Request) -> str:
     action = request.action
+    if action.form == "envelope":
+        envelope = read_envelope(action.args)
+        words = [envelope.operation, envelope.amount, envelope.currency, envelope.destination]
+        return " ".join(str(word) for word in words if word)
     command = command_of(action)
     if action.form == "shell" and command is not None:
         return command
@@ -98,6 +108,28 @@ def _field(label: str, text: str, width: int, **style: Any) -> Iterator[str]:
     for row in wrapped(text, width - _LABEL):
         yield label.ljust(_LABEL) + (click.style(row, **style) if style else row)
         label = ""
+
+
+def _envelope(action: Action, width: int) -> Iterator[str]:
+    """Each item of a list has a row of its own, so that one label cannot pass for two."""
+    envelope = read_envelope(action.args)
+    yield from _field("Envelope", f"{envelope.operation} ({envelope.kind})", width, bold=True)
+    labels: dict[str, str | tuple[str, ...] | None] = {
+        "Amount": None if envelope.amount is None else f"{envelope.amount} {envelope.currency}",
+        "To": envelope.destination or "(not given)",
+        "Also to": envelope.participants,
+        "Data": envelope.data_classes or "(not given)",
+        "Subject": envelope.subject,
+        "Needs": envelope.requested_scopes,
+        "Claims": envelope.granted_scopes,
+        "Revision": envelope.provider_revision,
+        "Source": envelope.provenance,
+        "Effect": envelope.effect_id,
+        "Content": envelope.request_digest,
+    }
+    for label, value in labels.items():
+        for item in (value,) if isinstance(value, str) else value or ():
+            yield from _field(label, item, width)
 
 
 def _argument(label: str, action: Action, name: str, width: int, note: str = "", **style: Any) -> Iterator[str]:

@@ -306,6 +306,8 @@ class Reviewer:
             hints = "? help  q quit"
         elif self._mode == "request" and self._selected and self._selected.request.state == "unknown":
             hints = "u resolve  j/k select  ? help  q quit"
+        elif self._mode == "request" and self._selected and self._selected.request.action.form == "envelope":
+            hints = hints.replace("e edit  ", "")
         if self._mode == "reason":
             rows = list(folded(f"Reason for the agent: {self._reason}_", width))[-most:]
         else:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from sayso.consent.functions import is_async
 from sayso.consent.signatures import Signature, freeze
+from sayso.model.envelope import all_labels
 from sayso.model.errors import InvalidInput, OutcomeUnknown, StoreError
 from sayso.model.request import Outcome, Request
 
@@ -130,7 +131,10 @@ class Attempt:
             raise InvalidInput(f"{request.action.name} (request {request.id}) was called from inside its own run")
 
     def _bind(self, request: Request, derived: Collection[str]) -> BoundArguments:
-        return self._signature.bind(request.action.args, self._own, request.key or request.id, derived)
+        payload = request.action.args
+        if request.action.form == "envelope":
+            payload = self._signature.wanted(all_labels(payload))
+        return self._signature.bind(payload, self._own, request.key or request.id, derived)
 
     def _succeed(self, result: Any, frozen: dict[str, Any]) -> Outcome:
         self._run.finish(Stored(frozen))

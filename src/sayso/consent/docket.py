@@ -10,25 +10,16 @@ from msgspec.structs import replace
 
 from sayso.consent import leases, permits, quorum, records
 from sayso.consent.comparing import differing_fields, shown_digest, with_edit_notice
-from sayso.consent.payloads import checked
+from sayso.consent.payloads import check_has_content, checked
 from sayso.consent.records import CLOSED, ENDED, Finding, Record, Terms
 from sayso.ledger.entries import Assertion, Event, step_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, needs_of
 from sayso.model.declaration import Declaration
-from sayso.model.errors import (
-    Denied,
-    InvalidInput,
-    InvalidPayload,
-    KeyConflict,
-    NotApproved,
-    OwnRequest,
-    RequestError,
-    Stale,
-)
+from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
 from sayso.model.request import Request, State
-from sayso.store import outbox
+from sayso.store import allowances, outbox
 from sayso.store.request_keys import id_for_key
 from sayso.store.seam import Transaction
 
@@ -210,11 +201,10 @@ class Docket:
         """Replace the whole payload. Whatever the policy says of the new one, short of deny, a person sees it first."""
         before = self.current(request_id)
         _check_editable(before, by, digest)
+        check_has_content(before.request.action)
         action = checked(
             replace(before.request.action, args=args), before.terms.contract, remote=before.terms.is_remote
         )
-        if action.form == "envelope":
-            raise InvalidPayload("an envelope only describes content that its caller holds; reject it with a reason")
         examination = self.examine(complete(action) if complete else action, before.terms, True)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
@@ -253,6 +243,9 @@ class Docket:
 
     def decide_afresh(self, tx: Transaction, record: Record, examination: Examination) -> Record:
         """The record with a new decision and receipt. Its state is still to be moved."""
+        # One effect is paid for once. Another payload that may have run already stays paid for.
+        if record.started in (None, digest_of(examination.action)):
+            self._refund(tx, record)
         decision, receipt = examination.record(tx, record.terms.call or record.request.id)
         digest = shown_digest(examination.action, decision, examination.finding)
         record = _with(record, action=examination.action, decision=decision, digest=digest)
@@ -261,7 +254,8 @@ class Docket:
     def hold(
         self, tx: Transaction, record: Record, event: Event, *, by: str | None = None, reason: str | None = None
     ) -> Record:
-        """Put it before a person, unless a rule denies it. No earlier approval survives."""
+        """Put it before a person, unless a rule denies it. No earlier approval survives, nor any use of a budget."""
+        self._refund(tx, record)
         record = replace(_with(record, expires=_expiry(record.terms)), approver=None, approvals=())
         if record.request.decision.verdict == "deny":
             return self.move(tx, record, "denied", event, by=by, reason=denial(record.request.decision))
@@ -380,6 +374,12 @@ class Docket:
             if request.state in CLOSED:
                 return record
             raise Stale(f"request {request.id} can no longer be stopped: its state is {request.state}", request)
+
+    def _refund(self, tx: Transaction, record: Record) -> None:
+        decision = record.request.decision
+        if decision.verdict == "allow":
+            names = {name for ruling in decision.rulings for name in ruling.authority}
+            allowances.refund(tx, self.tenant, record.receipt, names)
 
     def _void_permit(self, tx: Transaction, record: Record) -> None:
         if record.permit is not None:

@@ -28,7 +28,7 @@ class _TooMuchWork(Exception):
 def checked(action: Action, contract: Contract, *, remote: bool = False) -> Action:
     """A private copy of the action, with defaults filled in and without the fields that the tool derives."""
     if not isinstance(action, Action):
-        raise InvalidInput(f"expected an `Action.shell(...)` or an `Action.tool(...)`, not a {type(action).__name__}")
+        raise InvalidInput(f"expected an `Action.shell(...)`, `.tool` or `.envelope`, not a {type(action).__name__}")
     if not isinstance(action.session, str | None):
         raise InvalidInput(f"a session is named by a string, not by a {type(action.session).__name__}")
     try:
@@ -51,6 +51,12 @@ def checked(action: Action, contract: Contract, *, remote: bool = False) -> Acti
         _validate(action.name, args, contract.schema, contract.derived, remote)
     # Where a command runs is part of what it does, so it is fixed before any two are compared.
     return replace(placed(action) if action.form == "shell" and not remote else action, args=args)
+
+
+def check_has_content(action: Action) -> None:
+    """Refuses an edit of an envelope: its labels would no longer describe what is sent."""
+    if action.form == "envelope":
+        raise InvalidPayload("an envelope only describes content that its caller holds; reject it with a reason")
 
 
 def shallow(value: Any) -> Any:

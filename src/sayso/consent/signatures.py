@@ -133,6 +133,18 @@ class Signature:
             raise InvalidPayload(f"the arguments of {self._name} are not valid: {missing[0]} is missing")
         return bound
 
+    def wanted(self, labels: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that the function takes. One that is not set leaves its parameter's default alone."""
+        return {
+            name: value
+            for name, value in labels.items()
+            if (
+                value is not None or self._fields[name].default is inspect.Parameter.empty
+                if name in self._fields
+                else self._open
+            )
+        }
+
     def thaw(self, stored: Mapping[str, Any]) -> Any:
         """A stored result, as the type that the function is declared to return."""
         kind = self._returns if self._returns is not Any else _RESULT_TYPES.get(stored.get("type", ""), Any)

@@ -1,17 +1,15 @@
 """The effect of a typed envelope, or of a declared tool, in the light of the policy's destinations and callers."""
 
-import json
-import re
-from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
 from msgspec.structs import replace
 
+from sayso.effects.bindings import matches, place_of
+from sayso.effects.credentials import credential_in
 from sayso.model.definitions import LOCAL_CALLER, Caller, Definitions, Destination
 from sayso.model.effect import DataClass, Effect
 from sayso.model.envelope import Envelope, as_amount
-from sayso.model.redact import holds_credential
 
 _KNOWN_CLASSES = frozenset(get_args(DataClass))
 _SECRETS = frozenset({"credential", "secret"})
@@ -28,16 +26,18 @@ _Findings = dict[str, str]
 
 def effect_of(envelope: Envelope, definitions: Definitions, caller: str | None) -> Effect:
     """`caller` is the name that the way in has established. Nothing in the envelope can stand in for it."""
-    binding = _binding_of(envelope.destination, definitions, caller)
-    classes = envelope.data_classes
-    findings: _Findings = {}
-    if envelope.kind != "read" or classes != ("public",):
-        findings |= _about_the_caller(envelope, binding, definitions.callers, caller)
-        findings |= _about_the_destination(binding, classes, envelope.participants, carries=envelope.kind != "read")
-        if binding and binding.revision != "*" and binding.revision != envelope.provider_revision:
-            findings["revision-changed"] = "the provider's revision is not the one that was bound"
-        if not classes:
-            findings["unknown-class"] = "it does not say what class its data is"
+    place = place_of(envelope.destination, definitions.destinations, caller)
+    binding, classes = place.binding, envelope.data_classes
+    findings = _about_the_caller(envelope, binding, definitions.callers, caller)
+    carries = envelope.kind != "read" or bool(envelope.participants)
+    findings |= _about_the_destination(binding, classes, envelope.participants, carries=carries)
+    findings |= _about_the_revision(binding, envelope.provider_revision)
+    if not classes:
+        findings["unknown-class"] = "it does not say what class its data is"
+    marks = ["bound"] if binding else []
+    if findings and _only_reads_public_data(envelope):
+        # Nothing objects to it, but neither has it earned an allow that asks for `bound`.
+        marks, findings = ["self-declared"] if "weak-provenance" in findings else [], {}
     if envelope.injection_suspected:
         findings["suspected-injection"] = "its caller suspects a prompt injection"
     amount = as_amount(envelope.amount)
@@ -48,12 +48,12 @@ def effect_of(envelope: Envelope, definitions: Definitions, caller: str | None) 
     return Effect(
         envelope.kind,
         envelope.operation,
-        "production" if binding and binding.production else "remote",
+        "production" if place.production else "remote",
         envelope.reversibility or ("reversible" if envelope.kind == "read" else "unknown"),
         "high" if not _SECRETS.isdisjoint(classes) else "none" if {*classes} <= {"public", "internal"} else "low",
         target=envelope.destination,
         detail="; ".join([" ".join(what), *findings.values()]),
-        tags=(*(["bound"] if binding else []), *findings),
+        tags=(*marks, *findings),
         data=classes,
         trust="trusted" if binding else "untrusted",
         amount=amount,
@@ -71,33 +71,61 @@ def with_payload(
     }
     if not leaving:
         return effects
-    has_credential = any(map(holds_credential, _texts(arguments)))
-    return tuple(_admitted(one, has_credential, definitions, caller) if one in leaving else one for one in effects)
+    credential = credential_in(arguments)
+    return tuple(_admitted(one, credential, definitions, caller) if one in leaving else one for one in effects)
 
 
-def _admitted(effect: Effect, has_credential: bool, definitions: Definitions, caller: str | None) -> Effect:
-    classified = bool(effect.data)
-    if has_credential and "credential" not in effect.data:
+def _admitted(effect: Effect, credential: str | None, definitions: Definitions, caller: str | None) -> Effect:
+    classified = not _KNOWN_CLASSES.isdisjoint(effect.data)
+    findings: _Findings = {}
+    if credential == "certain" and "credential" not in effect.data:
         detail = f"{effect.detail or effect.operation}; its arguments hold a credential"
         effect = replace(effect, sensitivity="high", data=(*effect.data, "credential"), detail=detail)
-    if effect.kind not in _OUTBOUND or effect.trust is not None:
-        return effect
-    binding = _binding_of(effect.target, definitions, caller)
-    if binding is None and not effect.data:
-        return effect
-    findings = _about_the_destination(binding, effect.data, (), carries=True)
-    return replace(
-        effect,
-        scope="production" if binding and binding.production else effect.scope,
-        detail="; ".join([effect.detail or effect.operation, *findings.values()]),
+    elif credential == "possible" and effect.kind not in ("read", "unknown"):
+        findings["unknown-class"] = "its arguments may hold a credential"
+    marks = []
+    if effect.trust is None and (effect.kind in _OUTBOUND or (classified and effect.kind != "read")):
+        place = place_of(effect.target, definitions.destinations, caller)
+        binding = place.binding
+        if place.production:
+            effect = replace(effect, scope="production")
+        if binding or effect.data:
+            effect = replace(effect, trust="trusted" if binding else "untrusted")
+            findings |= _about_the_destination(binding, effect.data, (), carries=True)
         # Without a declared class, nobody has said that it is fit for the destination.
-        tags=(*effect.tags, *(["bound"] if binding and classified else []), *findings),
-        trust="trusted" if binding else "untrusted",
+        if binding and classified:
+            marks = ["bound"]
+            # A declaration is its caller's word as much as an envelope is, and must not be a way round these.
+            findings |= _about_the_grant(binding.scopes, binding.scopes, definitions.callers, caller)
+            findings |= _about_the_revision(binding, None)
+    if findings:
+        effect = replace(effect, detail="; ".join([effect.detail or effect.operation, *findings.values()]))
+    return replace(effect, tags=(*effect.tags, *marks, *findings))
+
+
+def _only_reads_public_data(envelope: Envelope) -> bool:
+    return (
+        (envelope.kind, envelope.data_classes) == ("read", ("public",))
+        and not envelope.participants
+        and envelope.amount is None
+        and {*envelope.requested_scopes} <= {*envelope.granted_scopes}
     )
 
 
 def _about_the_caller(
     envelope: Envelope, binding: Destination | None, callers: Mapping[str, Caller], caller: str | None
+) -> _Findings:
+    needed = {*envelope.requested_scopes, *(binding.scopes if binding else ())}
+    findings = _about_the_grant(needed, envelope.granted_scopes, callers, caller)
+    if envelope.provenance == "client_asserted":
+        findings.setdefault("weak-provenance", "its labels are only asserted")
+    if not needed and envelope.kind != "read":
+        findings["beyond-grant"] = "it names no scope"
+    return findings
+
+
+def _about_the_grant(
+    needed: Collection[str], claimed: Collection[str], callers: Mapping[str, Caller], caller: str | None
 ) -> _Findings:
     findings: _Findings = {}
     known = callers.get(caller) if caller else None
@@ -105,15 +133,16 @@ def _about_the_caller(
     unlimited = known is None and caller == LOCAL_CALLER
     if known is None and not unlimited:
         findings["weak-provenance"] = "the policy does not vouch for its caller"
-    elif envelope.provenance == "client_asserted":
-        findings["weak-provenance"] = "its labels are only asserted"
-    granted = {scope for scope in envelope.granted_scopes if unlimited or (known and scope in known.scopes)}
-    needed = {*envelope.requested_scopes, *(binding.scopes if binding else ())}
-    if needed - granted:
-        findings["beyond-grant"] = f"it has no grant of {', '.join(sorted(needed - granted))}"
-    elif not needed and envelope.kind != "read":
-        findings["beyond-grant"] = "it names no scope"
+    granted = {scope for scope in claimed if unlimited or (known and scope in known.scopes)}
+    if lacking := sorted({*needed} - granted):
+        findings["beyond-grant"] = f"it has no grant of {', '.join(lacking)}"
     return findings
+
+
+def _about_the_revision(binding: Destination | None, revision: str | None) -> _Findings:
+    if binding is None or binding.revision in ("*", revision):
+        return {}
+    return {"revision-changed": "the provider's revision is not the one that was bound"}
 
 
 def _about_the_destination(
@@ -123,7 +152,7 @@ def _about_the_destination(
     if binding is None:
         findings["new-destination"] = "the destination is not bound"
     members = binding.participants if binding else ()
-    outsiders = [one for one in participants if not any(_matches(pattern, one) for pattern in members)]
+    outsiders = [one for one in participants if not any(matches(pattern, one) for pattern in members)]
     if outsiders:
         findings["outside-participant"] = f"it also reaches {', '.join(outsiders)}"
     if unknown := sorted({*classes} - _KNOWN_CLASSES):
@@ -135,36 +164,3 @@ def _about_the_destination(
         escaping = classes if outsiders or binding is None else unbound if binding.outside else ()
         findings |= {_LEAKS[name]: f"{name} data would leave" for name in sorted(escaping) if name in _LEAKS}
     return findings
-
-
-def _binding_of(destination: str | None, definitions: Definitions, caller: str | None) -> Destination | None:
-    """The binding of that very name, or else of the longest pattern that matches."""
-    if destination is None:
-        return None
-    names = [name for name in definitions.destinations if _matches(name, destination)]
-    best = max(names, key=lambda name: (name == destination, len(name), name), default=None)
-    binding = None if best is None else definitions.destinations[best]
-    return binding if binding and (binding.callers is None or caller in binding.callers) else None
-
-
-def _matches(pattern: str, label: str) -> bool:
-    return _compiled(pattern).fullmatch(label) is not None
-
-
-@lru_cache(1024)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """A star is one plain word. It cannot reach into another host, path, query or address, nor be `..`."""
-    return re.compile(r"(?!\.)[A-Za-z0-9._+=~-]+".join(map(re.escape, pattern.split("*"))))
-
-
-def _texts(arguments: Mapping[str, Any]) -> Iterable[str]:
-    """Each string by itself, and after the name that may give it away."""
-    pending: list[tuple[object, object]] = list(arguments.items())
-    while pending:
-        name, value = pending.pop()
-        if isinstance(value, str):
-            yield from (value, json.dumps({str(name): value}))
-        elif isinstance(value, Mapping):
-            pending += value.items()
-        elif isinstance(value, list | tuple):
-            pending += [(name, item) for item in value]

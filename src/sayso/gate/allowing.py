@@ -24,13 +24,13 @@ def lapsed_for(tx: Transaction, tenant: str, policy: Policy, effects: tuple[Effe
             lapsed.add(name)
         elif allow.limit.amount is not None and (cost := _cost(effects, allow.currency)):
             spent = allowances.amount_since(tx, tenant, name, since, allow.currency)
-            if spent + cost > Decimal(str(allow.limit.amount)):
+            if allowances.total((spent, cost)) > Decimal(str(allow.limit.amount)):
                 lapsed.add(name)
     return frozenset(lapsed)
 
 
 def spend(tx: Transaction, tenant: str, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
-    """Count a use of each limited entry that the decision could not have done without."""
+    """Count a use of each limited entry that the decision could not have done without. Its receipt comes first."""
     for name in sorted({name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}):
         if decide(policy, decision.effects, lapsed | {name}).verdict == "allow":
             lapsed |= {name}
@@ -40,4 +40,4 @@ def spend(tx: Transaction, tenant: str, policy: Policy, decision: Decision, laps
 
 
 def _cost(effects: Iterable[Effect], currency: str | None) -> Decimal:
-    return sum((effect.amount for effect in effects if effect.amount and effect.currency == currency), Decimal(0))
+    return allowances.total(effect.amount for effect in effects if effect.amount and effect.currency == currency)

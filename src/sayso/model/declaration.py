@@ -47,6 +47,7 @@ def declare(
             (scope, reversibility, sensitivity, operation, target) != ("remote", None, "none", None, None)
             or data
             or amount
+            or currency
         ):
             raise InvalidInput(f"say what `kind` of effect {name} has, too")
         return None

@@ -17,8 +17,10 @@ Provenance = Literal["client_asserted", "adapter_derived", "engine_derived", "tr
 _Label = Annotated[str, Meta(min_length=1, max_length=512)]
 _Labels = Annotated[tuple[_Label, ...], Meta(max_length=64)]
 _CURRENCY = re.compile(r"[A-Z]{3}")
+# `Decimal` also takes underscores and foreign digits, which whoever pays may read differently.
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
 # Bounded, so that sums of them are exact.
-_LARGEST_AMOUNT, _MOST_PLACES = Decimal(10) ** 15, 8
+_LARGEST_AMOUNT, _MOST_PLACES = Decimal(10**15), 8
 
 
 class Envelope(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -73,9 +75,17 @@ def read_envelope(fields: Any) -> Envelope:
     )
 
 
+def all_labels(args: dict[str, Any]) -> dict[str, Any]:
+    """An envelope's `args`, with the labels that were left at their defaults."""
+    labels: dict[str, Any] = msgspec.to_builtins(msgspec.structs.asdict(read_envelope(args)))
+    return labels
+
+
 def as_amount(value: object) -> Decimal | None:
     """None unless it is a sum of money that can be budgeted. A float counts as the digits that it prints as."""
     if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
+        return None
+    if isinstance(value, str) and not _NUMBER.fullmatch(value):
         return None
     try:
         amount = Decimal(value if isinstance(value, int | Decimal) else str(value))

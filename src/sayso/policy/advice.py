@@ -23,6 +23,11 @@ _NO_GRAVER: dict[Reversibility, Reversibility | tuple[Reversibility, ...]] = {
     "reversible": "reversible",
     "recoverable": ("reversible", "recoverable"),
 }
+# A `when` cannot name the participant, revision, class, scope or caller that a person saw.
+_FINDINGS = frozenset(
+    {"new-destination", "outside-participant", "revision-changed", "weak-provenance", "unknown-class", "unbound-class"}
+    | {"beyond-grant", "suspected-injection", "leaks-personal", "leaks-regulated", "leaks-secrets"}
+)
 
 
 def what_would_clear(decision: Decision) -> list[str]:
@@ -51,6 +56,9 @@ def narrowest_allows(decision: Decision) -> list[Allow]:
         raise InvalidInput("Only an ask can be answered in advance.")
     if needs_of(decision):
         raise InvalidInput("A rule says who has to approve it, so only a change of policy can answer it in advance.")
+    if any(not _FINDINGS.isdisjoint(effect.tags) for effect, _ in asked):
+        cure = "If it is routine, bind it with [destination] and [caller] in the policy."
+        raise InvalidInput(f"An [[allow]] that accepted these findings would pass any others of their kind. {cure}")
     if not all(_can_be_named(effect) for effect, _ in asked):
         raise InvalidInput("Sayso cannot pin down all that it does, so any [[allow]] for it would cover much more.")
     if any(re.search(_UNFIT_TO_SAVE, effect.target or "") for effect, _ in asked):
@@ -75,6 +83,8 @@ def as_toml(allow: Allow) -> list[str]:
 
 def _can_be_named(effect: Effect) -> bool:
     """Whether a `when` can tell this effect from others of which as little is known."""
+    if "amount-unknown" in effect.tags or (effect.kind == "pay" and "bound" in effect.tags and effect.amount is None):
+        return False
     if effect.kind == "unknown":
         return effect.tool is not None and effect.span is None and effect.tool not in ("shell", "Bash")
     return effect.scope != "unknown" and len(effect.target or "") <= _LONGEST_TARGET
@@ -83,6 +93,7 @@ def _can_be_named(effect: Effect) -> bool:
 def _entry(effect: Effect, ruling: Ruling) -> Allow:
     # With neither a target nor a tool, an operation's name alone would be all that narrows it.
     tool = effect.tool if effect.span is None or not effect.target else None
+    is_bound = "bound" in effect.tags
     when = When(
         kind=effect.kind,
         operation=_literal(effect.operation),
@@ -90,6 +101,8 @@ def _entry(effect: Effect, ruling: Ruling) -> Allow:
         reversibility=_NO_GRAVER.get(effect.reversibility),
         target=_literal(effect.target) if effect.target else None,
         tool=_literal(tool) if tool else None,
+        sensitivity=effect.sensitivity if is_bound else None,
+        tags="bound" if is_bound else None,
     )
     accepts = tuple(_objections(ruling))
     # The suffix keeps two entries for one operation from sharing a name.

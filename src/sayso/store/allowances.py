@@ -1,18 +1,34 @@
 """Uses of `[[allow]]` entries that have a limit. Count and spend in one write transaction."""
 
-from decimal import Decimal
+from collections.abc import Iterable
+from decimal import Context, Decimal
+from functools import reduce
 
 from sayso.store.seam import Transaction
+
+# The program around a gate may have set its thread's own context to round.
+_EXACT = Context(prec=60)
+
+
+def total(amounts: Iterable[Decimal]) -> Decimal:
+    return reduce(_EXACT.add, amounts, Decimal(0))
 
 
 def spend(
     tx: Transaction, tenant: str, name: str, at: float, amount: Decimal = Decimal(0), currency: str | None = None
 ) -> None:
-    """Record one use of the named entry, at a time in seconds since the epoch."""
+    """Record one use of the named entry, at a time in seconds since the epoch, against the newest receipt."""
     tx.execute(
-        "INSERT INTO allowance_uses (tenant, name, at, amount, currency) VALUES (?, ?, ?, ?, ?)",
-        (tenant, name, at, f"{amount:f}", currency),
+        "INSERT INTO allowance_uses (tenant, name, at, amount, currency, receipt)"
+        " VALUES (?, ?, ?, ?, ?, (SELECT max(position) FROM ledger WHERE tenant = ?))",
+        (tenant, name, at, f"{amount:f}", currency, tenant),
     )
+
+
+def refund(tx: Transaction, tenant: str, receipt: int, names: Iterable[str]) -> None:
+    """Take back what the decision with this receipt spent of the named entries."""
+    for name in names:
+        tx.execute("DELETE FROM allowance_uses WHERE tenant = ? AND receipt = ? AND name = ?", (tenant, receipt, name))
 
 
 def uses_since(tx: Transaction, tenant: str, name: str, since: float) -> int:
@@ -30,4 +46,4 @@ def amount_since(tx: Transaction, tenant: str, name: str, since: float, currency
         " GROUP BY amount",
         (tenant, name, since, currency),
     )
-    return sum((Decimal(amount) * count for amount, count in rows), Decimal(0))
+    return total(_EXACT.multiply(Decimal(amount), count) for amount, count in rows)

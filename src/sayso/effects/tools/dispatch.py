@@ -57,6 +57,7 @@ def _declared(name: str, arguments: dict[str, Any], declaration: Declaration) ->
         target=target,
         tool=name,
         detail=f"calls {name}" + (f" on {target[:200]}" if target else "") + how_much,
+        tags=("amount-unknown",) if declaration.amount and amount is None else (),
         data=declaration.data,
         amount=amount,
         currency=currency,

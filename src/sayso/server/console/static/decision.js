@@ -22,6 +22,10 @@ export const commandOf = ({ args }) => (typeof args?.command === "string" ? args
 export function headline(action) {
   const command = commandOf(action);
   if (action.form === "shell") return command;
+  if (action.form === "envelope") {
+    const { amount, currency, destination } = action.args;
+    return [action.name, amount, currency, destination].filter(Boolean).join(" ");
+  }
   return `${action.name} ${command ?? stringify(action.args ?? {})}`;
 }
 
@@ -72,9 +76,38 @@ function payload(string, decision) {
   return [size && el("p.hint", size), block, trailing && el("p.hint", trailing)];
 }
 
+/** An envelope has labels and no content. Its findings are the rules that insist on a person, or deny it. */
+function renderEnvelope({ name, args }, decision) {
+  const labels = {
+    Amount: args.amount && `${args.amount} ${args.currency}`,
+    Destination: args.destination ?? "(not given)",
+    "Also reaches": args.participants,
+    "Data classes": args.data_classes ?? "(not given)",
+    Subject: args.subject,
+    "Scopes requested": args.requested_scopes,
+    "Scopes claimed": args.granted_scopes,
+    "Provider revision": args.provider_revision,
+    Provenance: args.provenance ?? "client_asserted",
+    "Effect id": args.effect_id,
+    "Content digest": args.request_digest,
+  };
+  const row = (title, items) => el("div", el("dt.muted", title), el("dd", items));
+  const findings = (decision?.reasons ?? [])
+    .filter(({ code }) => code === "ASK_RULE" || code === "DENY_RULE")
+    .map(({ code, rule, message }) =>
+      el("p.finding", el(`span.tag.${code === "DENY_RULE" ? "deny" : "ask"}`, rule), " ", message),
+    );
+  const rows = Object.entries(labels)
+    .filter(([, value]) => value)
+    .map(([title, value]) => row(title, [value].flat().map((item) => el("pre.code.payload", lines(item)))));
+  const title = el("p.tool-name", el("span.hint", "Envelope"), " ", el("code", name), " ", el("span.tag", args.kind ?? "send"));
+  return el("div.action.call", title, el("dl.arguments", findings.length > 0 && row("Findings", findings), rows));
+}
+
 /** The whole action. Without a `decision`, nothing is marked. */
 export function renderAction(action, decision) {
   if (action.form === "shell") return el("div.action", payload(commandOf(action), decision));
+  if (action.form === "envelope") return renderEnvelope(action, decision);
   // Text is shown as it is, and any other value as JSON. The label keeps "1" from passing for 1.
   const rows = Object.entries(action.args ?? {}).map(([name, value]) => {
     const isText = typeof value === "string";
@@ -92,6 +125,9 @@ function effectRow([effect, ruling]) {
     effect.kind !== "read" && el(`span.tag.${tone}`, undoing),
     effect.sensitivity === "high" && el("span.tag.deny", "secret"),
     effect.trust === "untrusted" && el("span.tag.ask", "untrusted destination"),
+    effect.tags?.includes("bound") && el("span.tag", "bound destination"),
+    effect.tags?.includes("self-declared") &&
+      el("span.tag.ask", { title: "Its caller says what it does, and Sayso cannot check that" }, "self-declared"),
     effect.amount != null && el("span.tag", `${effect.amount} ${effect.currency ?? ""}`),
     el("span.tag", effect.scope === "unknown" ? "place unknown" : effect.scope),
     el("code.hint", effect.operation),

@@ -81,13 +81,16 @@ function outcomePart({ result, result_type: type, error }) {
   return type && section("outcome", "Result", el("p.muted", `A value of type ${type}, which was not kept.`));
 }
 
-function facts({ action, requester, host, expires, state, key, digest, receipt }) {
+function facts({ action, requester, host, expires, state, key, digest, receipt, contract }) {
+  const isEnvelope = action.form === "envelope";
+  const entry = () => el("a", { href: `/v1/ledger/entries/${receipt}` }, `ledger entry ${receipt}`);
   const rows = [
     ["Asked by", `${nameOf(requester)}, through ${host}`],
-    ["Where", action.cwd ? el("code", action.cwd) : "The agent did not say"],
+    isEnvelope ? ["Evidence", entry()] : ["Where", action.cwd ? el("code", action.cwd) : "The agent did not say"],
     action.session != null && ["Session", el("code", action.session)],
     ["pending", "approved"].includes(state) && ["Expires", expires ? when(expires) : "never"],
-    key && ["Key", el("code", key)],
+    key && !isEnvelope && ["Key", el("code", key)],
+    contract.idempotent && ["Retries", "Declared idempotent: it may run again if its outcome is lost"],
   ];
   const list = (some) =>
     el(
@@ -96,7 +99,7 @@ function facts({ action, requester, host, expires, state, key, digest, receipt }
     );
   const proof = [
     ["Digest", el("code", digest)],
-    ["Receipt", `ledger entry ${receipt}`],
+    ["Receipt", entry()],
   ];
   return [list(rows), el("details.proof", el("summary", "Digest and receipt"), list(proof))];
 }
@@ -104,7 +107,7 @@ function facts({ action, requester, host, expires, state, key, digest, receipt }
 export function renderRequest(request) {
   const { id, action, decision } = request;
   const [about, proof] = facts(request);
-  const wish = action.form === "shell" ? "run a command" : "call a tool";
+  const wish = { shell: "run a command", tool: "call a tool", envelope: "carry out an effect" }[action.form];
   const title = `${nameOf(request.requester)} ${request.state === "pending" ? "asks" : "asked"} to ${wish}`;
   const link = el("a.mono", { href: `/requests/${id}`, "aria-label": `Request ${id}` }, id);
   return [

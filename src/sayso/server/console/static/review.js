@@ -114,7 +114,7 @@ export class Review {
     if (request.state === "approved") return { refuse: reject };
     if (request.state !== "pending") return {};
     if (request.digest !== this.#seenDigest) return { viewed: () => this.show(request), refuse: reject };
-    const edit = isOwn ? null : () => editDialog(request, send);
+    const edit = isOwn || request.action.form === "envelope" ? null : () => editDialog(request, send);
     if (obstacle(request)) return { edit, refuse: reject };
     const always = () => this.#reachedEnd() && alwaysDialog(request, (scope) => this.#approve(request, scope));
     return { approve: () => this.#approveShown(), always, edit, refuse: reject };
