@@ -1,10 +1,8 @@
 """`sayso log`: list and show what the gate recorded."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -22,18 +20,6 @@ from sayso.store.database import open_store, store_exists
 _EMPTY = "Nothing is recorded yet. Run `sayso install claude-code`, and your agent's calls will appear here."
 _PAGE = 500
 _INDEX = click.IntRange(0, 2**63 - 2)
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
-
-def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        if ago := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
-            return datetime.now(UTC) - timedelta(seconds=float(ago[1]) * _SECONDS[ago[2]])
-        return datetime.fromisoformat(text).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise click.BadParameter("use a time such as 2026-03-01 or 2026-03-01T09:30Z, or an age such as 2h") from None
 
 
 @click.group(
@@ -50,8 +36,8 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--rule", metavar="NAME", help="Only decisions that give this rule as a reason.")
 @click.option("--session", metavar="ID", help="Only this agent session.")
 @click.option("--request", metavar="ID", help="Only the steps of this request.")
-@click.option("--since", metavar="TIME", callback=_moment, help="From an ISO time, or an age: 30m, 2h, 7d.")
-@click.option("--until", metavar="TIME", callback=_moment, help="Before an ISO time or an age.")
+@click.option("--since", metavar="TIME", callback=log_evidence.moment, help="From an ISO time, or an age: 30m, 2h, 7d.")
+@click.option("--until", metavar="TIME", callback=log_evidence.moment, help="Before an ISO time or an age.")
 @click.option("--before", metavar="INDEX", type=_INDEX, help="Only entries older than this one: the next page.")
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Entries to list.")
 @log_evidence.tenant_option

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO
 
@@ -13,7 +15,7 @@ import click
 
 from sayso.consent import permits
 from sayso.identity.principals import OWNER
-from sayso.ledger.audit import Fault, Pins, Progress, Verified
+from sayso.ledger.audit import Fault, Listener, Pins, Progress, Verified
 from sayso.ledger.export import looks_like_export, verify_export, write_export
 from sayso.ledger.log import Ledger
 from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, to_base64
@@ -23,11 +25,28 @@ from sayso.model.text import decode, visible
 from sayso.store import tenants
 from sayso.store.database import Store, open_store, store_exists
 
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 tenant_option = click.option(
     "--tenant", metavar="NAME", default=tenants.LOCAL_TENANT, show_default=True, help="Whose ledger, on a server."
 )
+key_option = click.option(
+    "--key", metavar="KEY", help="The verifier key that must have signed it, or a file that holds the key."
+)
+checkpoint_option = click.option("--checkpoint", metavar="FILE", help="An earlier checkpoint that it must continue.")
 _PIN_BYTES = 1_000_000
+_BAR = 24
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
+            return datetime.now(UTC) - timedelta(seconds=float(ago[1]) * _SECONDS[ago[2]])
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("use a time such as 2026-03-01 or 2026-03-01T09:30Z, or an age such as 2h") from None
 
 
 @click.command()
@@ -55,10 +74,10 @@ def export(file: str, tenant: str) -> None:
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--key", metavar="KEY", help="The verifier key that must have signed it, or a file that holds the key.")
-@click.option("--checkpoint", metavar="FILE", help="An earlier checkpoint that it must continue.")
+@key_option
+@checkpoint_option
 @tenant_option
-@_json_option
+@json_option
 def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: str, as_json: bool) -> None:
     """Check the store, or the export in FILE (- for standard input).
 
@@ -68,29 +87,21 @@ def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: st
     Example:
       sayso log verify audit.jsonl --key sayso.pub --checkpoint monday.txt
     """
-    pins = Pins(None if key is None else _pinned_key(key), None if checkpoint is None else _pinned_note(checkpoint))
-    try:
-        verified = _verify(file, tenant, pins)
-    except VerificationError as error:
-        if not as_json:
-            raise
-        index = error.index if isinstance(error, Fault) else None
-        click.echo(
-            json.dumps({"verified": False, "index": index, "error": {"code": error.code, "message": str(error)}})
-        )
-        sys.exit(1)
+    pins = pins_of(key, checkpoint)
+    with failing_as_json(as_json):
+        verified = read_verified(file, tenant, pins, "Verifying")
     if as_json:
         continues = None if verified.continues is None else verified.continues.size
         trust = {"key": str(verified.key), "key_pinned": verified.key_pinned, "continues": continues}
         proofs = {"retired_keys": list(map(str, verified.retired)), "assertions": verified.assertions}
         click.echo(json.dumps({"verified": True, **_fields(verified.checkpoint), **trust, **proofs}))
     else:
-        click.echo("\n".join(_report(verified, pins)))
+        click.echo("\n".join(verification_lines(verified, pins)))
 
 
 @click.command()
 @tenant_option
-@_json_option
+@json_option
 def checkpoint(tenant: str, as_json: bool) -> None:
     """Print the current signed checkpoint, to keep elsewhere.
 
@@ -110,7 +121,7 @@ def checkpoint(tenant: str, as_json: bool) -> None:
 
 @click.command()
 @tenant_option
-@_json_option
+@json_option
 def key(tenant: str, as_json: bool) -> None:
     """Print the public key that checks this ledger.
 
@@ -126,7 +137,7 @@ def key(tenant: str, as_json: bool) -> None:
 @click.command("rotate-key")
 @click.option("--new-seal", metavar="FILE", help="Seal the new key under this file, not under $SAYSO_SEAL_FILE.")
 @tenant_option
-@_json_option
+@json_option
 def rotate_key(new_seal: str | None, tenant: str, as_json: bool) -> None:
     """Replace the key that signs the ledger and permits.
 
@@ -160,16 +171,38 @@ def ledger_of(store: Store, tenant: str) -> Ledger:
     return Ledger(store, tenant)
 
 
-def _verify(file: str | None, tenant: str, pins: Pins) -> Verified:
-    with _progress("Verifying") as progress:
-        if file is None:
-            with _existing_ledger(tenant) as ledger:
-                return verify_store(ledger, pins, progress)
-        with _file_errors("read", file), click.open_file(file, "rb") as source:
-            return verify_export(source, pins, progress)
+def pins_of(key: str | None, checkpoint: str | None) -> Pins:
+    return Pins(None if key is None else _pinned_key(key), None if checkpoint is None else _pinned_note(checkpoint))
 
 
-def _report(verified: Verified, pins: Pins) -> Iterator[str]:
+def read_verified(file: str | None, tenant: str, pins: Pins, doing: str, listener: Listener | None = None) -> Verified:
+    """Stream the export in `file`, or else the store, past a listener. Raises unless all of it verifies."""
+    if file is None:
+        with _existing_ledger(tenant) as ledger, _progress(doing) as progress:
+            return verify_store(ledger, pins, progress, listener)
+    with _file_errors("read", file), click.open_file(file, "rb") as source:
+        # An export does not say how many entries it has until its last line.
+        size = os.path.getsize(file) if file != "-" and source.seekable() else 0
+        with _progress(doing, (lambda: source.tell() / size) if size else None) as progress:
+            return verify_export(source, pins, progress, listener)
+
+
+@contextmanager
+def failing_as_json(as_json: bool) -> Iterator[None]:
+    """With --json, a ledger that does not verify is an answer on standard output."""
+    try:
+        yield
+    except VerificationError as error:
+        if not as_json:
+            raise
+        index = error.index if isinstance(error, Fault) else None
+        click.echo(
+            json.dumps({"verified": False, "index": index, "error": {"code": error.code, "message": str(error)}})
+        )
+        sys.exit(1)
+
+
+def verification_lines(verified: Verified, pins: Pins) -> Iterator[str]:
     yield f"Verified {_count(verified.checkpoint.size)}, signed by {verified.key}"
     if pins.key in verified.retired:
         yield "The pinned key was retired, and its signed hand-overs lead to that one. Pin the new key from now on."
@@ -256,13 +289,15 @@ def _replaceable(target: Path) -> bool:
 
 
 @contextmanager
-def _progress(doing: str) -> Iterator[Progress | None]:
+def _progress(doing: str, share_read: Callable[[], float] | None = None) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
 
     def show(done: int, total: int | None) -> None:
-        click.echo(f"\r{doing}: {done:,}{f' of {total:,}' if total else ''} entries", nl=False, err=True)
+        share = done / total if total else share_read() if share_read else None
+        bar = "" if share is None else f" [{'#' * round(min(share, 1) * _BAR):-<{_BAR}}] {share:4.0%}"
+        click.echo(f"\r{doing}: {done:,}{f' of {total:,}' if total else ''} entries{bar}", nl=False, err=True)
 
     try:
         yield show

@@ -14,6 +14,7 @@ from sayso.ledger.entries import Change, Granted, Observed, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
+from sayso.model.opinion import Opinion
 from sayso.model.text import visible
 
 _OBSERVED = {"asked": "was asked", "approved": "approved", "refused": "refused"}
@@ -34,6 +35,7 @@ def line(index: int, body: bytes) -> str:
             word, text = str(receipt.verdict), receipt.summary
             if receipt.verdict != "allow" and receipt.reasons:
                 note = f"  [{', '.join(dict.fromkeys(reason.rule for reason in receipt.reasons))}]"
+            note += "  [shadow]" * receipt.shadow
         case Ran() as ran:
             word, text = "ran" if ran.succeeded else "failed", ran.summary
             note = "  [no decision recorded]" if ran.receipt is None else f"  [after {ran.receipt}]"
@@ -97,7 +99,12 @@ def _receipt_fields(receipt: Receipt) -> Iterator[_Field]:
     yield from _action_fields(receipt)
     yield "Asked by", receipt.by
     yield "Claimed", ", ".join(receipt.claimed)
-    yield "Verdict", f"{receipt.verdict}, score {receipt.score}"
+    yield "Effect id", receipt.effect_id
+    yield "Request", receipt.request_digest
+    yield "Verdict", f"{receipt.verdict}, score {receipt.score}" + " (shadow: not enforced)" * receipt.shadow
+    if candidate := receipt.candidate:
+        yield "Candidate", f"{candidate.verdict}, score {candidate.score}, under {candidate.digest}"
+    yield "Opinions", "\n".join(map(_opinion, receipt.opinions))
     yield "Reasons", "\n".join(visible(f"{each.weight:+4} {each.rule}: {each.message}") for each in receipt.reasons)
     yield "Authority", ", ".join(receipt.authority)
     yield "Lapsed", ", ".join(receipt.lapsed)
@@ -142,17 +149,26 @@ def _action_fields(entry: Receipt | Ran) -> Iterator[_Field]:
 
 
 def _effect(effect: Effect) -> str:
-    traits = [effect.kind, effect.scope, effect.reversibility, *effect.tags]
+    traits = [effect.kind, effect.scope, effect.reversibility, *effect.tags, *effect.data]
+    if effect.amount is not None:
+        traits.append(f"{effect.amount} {effect.currency or ''}".strip())
     if effect.sensitivity != "none":
         traits.append(f"{effect.sensitivity} sensitivity")
     what = " ".join(filter(None, [effect.operation, effect.target]))
     return visible(f"{what} ({', '.join(traits)})" + (f": {effect.detail}" if effect.detail else ""))
 
 
+def _opinion(opinion: Opinion) -> str:
+    details = f" {json.dumps(opinion.details)}" if opinion.details else ""
+    return visible(f"{opinion.source}: {opinion.code}, in {opinion.milliseconds} ms{details}")
+
+
 def _sequel(receipt: Receipt, later: Inclusion) -> str:
     entry = entries.decode(later.body)
     if isinstance(entry, Step):
         return visible(f"{_local(entry.time)} {_event(entry)} (entry {later.index})")
+    if isinstance(entry, Observed):
+        return f"{_local(entry.time)} a person {_OBSERVED[entry.event]} (entry {later.index})"
     if not isinstance(entry, Ran):
         return f"see entry {later.index}"
     drift = "" if entry.action == receipt.action else f", but not as decided: {visible(entry.summary)}"

@@ -1,6 +1,7 @@
 """What must hold of a ledger, whether it is read from a store or from an export."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -12,6 +13,14 @@ from sayso.model.errors import VerificationError
 
 # Told now and then how many entries are done, and how many there are if that is known.
 Progress = Callable[[int, int | None], None]
+
+
+class Listener(Protocol):
+    """Hears a ledger as it is checked, each policy before its use. Nothing is known to be signed until the end."""
+
+    def policy(self, digest: str, canonical: bytes) -> None: ...
+
+    def entry(self, index: int, body: bytes, header: entries.Header) -> None: ...
 
 
 class Pins(Struct, frozen=True):
@@ -50,11 +59,18 @@ class Audit:
     """
 
     def __init__(
-        self, pins: Pins, progress: Progress | None = None, total: int | None = None, *, assertions: bool = True
+        self,
+        pins: Pins,
+        progress: Progress | None = None,
+        total: int | None = None,
+        *,
+        assertions: bool = True,
+        listener: Listener | None = None,
     ) -> None:
         self._pins = pins
         self._progress = progress
         self._total = total
+        self._listener = listener
         self._tree = merkle.Frontier()
         self._pinned_size = None if pins.checkpoint is None else claimed_size(pins.checkpoint)
         self._root_at_pin = merkle.EMPTY_ROOT
@@ -75,6 +91,8 @@ class Audit:
         if policy_digest(canonical) != digest:
             raise Fault(self.size, f"was decided under the policy {digest}, whose text was changed")
         self.policies.add(digest)
+        if self._listener is not None:
+            self._listener.policy(digest, canonical)
 
     def add_entry(self, body: bytes, header: entries.Header | None, root: bytes) -> list[bytes]:
         """Accept the next entry, given the root recorded beside it. Returns the subtrees that it completes."""
@@ -87,6 +105,8 @@ class Audit:
         if header.policy is not None and header.policy not in self.policies:
             raise Fault(index, f"was decided under the policy {header.policy}, which was dropped")
         self._check_proofs(index, body, header)
+        if self._listener is not None:
+            self._listener.entry(index, body, header)
         self._root = root
         if self.size == self._pinned_size:
             self._root_at_pin = root

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from sayso.ledger import entries
-from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
-from sayso.ledger.log import Head, Ledger
+from sayso.ledger.audit import Audit, Fault, Listener, Pins, Progress, Verified
+from sayso.ledger.log import Head, Ledger, policy_digest
 from sayso.ledger.notes import Checkpoint, VerifierKey, to_base64
 from sayso.ledger.search import size_of
 from sayso.ledger.stored import Checked, walk
@@ -66,9 +66,11 @@ def export_chunks(ledger: Ledger, head: Head, progress: Progress | None = None) 
     yield _line(checkpoint=head.note, key=str(head.key))
 
 
-def verify_export(source: IO[bytes], pins: Pins, progress: Progress | None = None) -> Verified:
+def verify_export(
+    source: IO[bytes], pins: Pins, progress: Progress | None = None, listener: Listener | None = None
+) -> Verified:
     """Raise `VerificationError`, naming the first fault, unless this is a whole and unchanged export."""
-    audit = Audit(pins, progress)
+    audit = Audit(pins, progress, listener=listener)
     lines = _lines(source)
     for number, line in lines:
         if match := _ENTRY_LINE.fullmatch(line):
@@ -98,7 +100,8 @@ def looks_like_export(start: bytes) -> bool:
 
 
 def _lines_of(entry: Checked) -> bytes:
-    policy = b"" if entry.new_policy is None else _line(policy=entry.header.policy, text=entry.new_policy.decode())
+    text = entry.new_policy
+    policy = b"" if text is None else _line(policy=policy_digest(text), text=text.decode())
     return b'%b{"index":%d,"entry":%b,"root":"%b"}\n' % (
         policy,
         entry.index,

@@ -24,6 +24,7 @@ _MOST_SECRETS = 50
 _SHORTEST_SECRET = 4
 # A shorter secret may be part of an innocent word, so it is removed only where it stands alone.
 _UNMISTAKABLE = 8
+_TRACES = re.compile(rf"{re.escape(MARK)}|… \[\d+ more characters\]$|\\x00|\\ud[89a-f][0-9a-f]{{2}}")
 
 
 class Scrubber:
@@ -107,6 +108,11 @@ class Scrubber:
 def identifier(text: str) -> str:
     """A host's name for a session or call, as it is recorded and searched for."""
     return _bounded(redact(text), NAME_CHARACTERS)
+
+
+def was_scrubbed(text: str) -> bool:
+    """Whether recorded text bears a trace of redacting, cutting or respelling, and so may not be what was judged."""
+    return _TRACES.search(text) is not None
 
 
 def _bounded(text: str, limit: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from sayso.ledger import entries
-from sayso.ledger.audit import Audit, Fault, Pins, Progress, Verified
+from sayso.ledger.audit import Audit, Fault, Listener, Pins, Progress, Verified
 from sayso.ledger.log import Ledger
 from sayso.ledger.search import as_bytes
 from sayso.model.errors import VerificationError
@@ -22,11 +22,13 @@ class Checked(Struct, frozen=True):
     new_policy: bytes | None
 
 
-def verify_store(ledger: Ledger, pins: Pins, progress: Progress | None = None) -> Verified:
+def verify_store(
+    ledger: Ledger, pins: Pins, progress: Progress | None = None, listener: Listener | None = None
+) -> Verified:
     """Raise `VerificationError` unless the store holds exactly what its checkpoint signed, and can find all of it."""
     with ledger.store.read() as tx:
         head = ledger.head_in(tx)
-        audit = Audit(pins, progress, head.checkpoint.size)
+        audit = Audit(pins, progress, head.checkpoint.size, listener=listener)
         # A sum compares the two sets in constant memory, although they come in different orders.
         expected = sum(
             hash(f"{entry.index} {term}") for entry in walk(tx, ledger.tenant, audit) for term in entry.header.terms
@@ -39,6 +41,14 @@ def verify_store(ledger: Ledger, pins: Pins, progress: Progress | None = None) -
                 " read an export instead, or restore a backup"
             )
     return verified
+
+
+def published_by(entry: entries.Entry | None) -> str | None:
+    """The digest of the policy that this entry puts in force on a server, if it does."""
+    if not isinstance(entry, entries.Change) or entry.event != "policy.published":
+        return None
+    digest = entry.details.get("digest")
+    return digest if isinstance(digest, str) else None
 
 
 def walk(tx: Transaction, tenant: str, audit: Audit, limit: int | None = None) -> Iterator[Checked]:
@@ -60,11 +70,14 @@ def walk(tx: Transaction, tenant: str, audit: Audit, limit: int | None = None) -
         body = as_bytes(column)
         header = entries.header_of(body)
         policy = None
-        if header is not None and header.policy is not None and header.policy not in audit.policies:
-            row = tx.one("SELECT canonical FROM policies WHERE tenant = ? AND digest = ?", (tenant, header.policy))
+        named = None if header is None else header.policy
+        if header is not None and header.type == "change":
+            named = named or published_by(entries.decode(body))
+        if named is not None and named not in audit.policies:
+            row = tx.one("SELECT canonical FROM policies WHERE tenant = ? AND digest = ?", (tenant, named))
             if row is not None:
                 policy = as_bytes(row[0])
-                audit.add_policy(header.policy, policy)
+                audit.add_policy(named, policy)
         completed = audit.add_entry(body, header, root)
         assert header is not None  # The audit refuses an entry without one.
         time = entries.microseconds(header.time)

@@ -92,3 +92,21 @@ def test_the_live_policy_can_be_loaded_and_tuned_without_changing_it(served, pla
     playground.get_by_label("Threshold").fill("1")
     expect(playground.locator("#held > li", has_text="pytest")).to_have_count(1)
     assert person.get("/v1/policy").json()["text"] == policy
+
+
+def test_real_history_follows_the_slider_and_the_editor(playground, agent, person):
+    page, history = playground, playground.locator("#history")
+    page.get_by_role("button", name="Real history").click()
+    expect(history).to_contain_text("No history yet")
+    expect(page.locator("#log")).to_be_hidden()
+    for command in ("touch notes.md", "git push --force origin main", "npm install left-pad", "gh pr create --fill"):
+        request = agent.post("/v1/requests", json={"command": command, "cwd": "/home/dev/shop"}).json()
+    person.post(f"/v1/requests/{request['id']}/reject", json={"reason": "no"}).raise_for_status()
+    page.get_by_label("Threshold").fill("100")
+    expect(history.get_by_label("Loosened").locator("li").first).to_contain_text("a person rejected it")
+    check_accessible(page)
+    check_fits_phone(page)
+    page.get_by_label("Threshold").fill("1")
+    expect(history.get_by_label("Tightened")).to_contain_text("touch notes.md")
+    page.locator("#policy").fill('extends = "coding"')
+    expect(history).to_contain_text("Nothing would change")

@@ -1,4 +1,4 @@
-"""Trying a policy on calls that never run."""
+"""Trying a policy on calls that never run, and on those already decided."""
 
 import time
 
@@ -6,6 +6,7 @@ from litestar import get, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
+from sayso.server.playground.history import History, HistoryDraft, rescore
 from sayso.server.playground.scoring import Draft, Scores, score, starting_draft
 from sayso.server.visit import Visit
 
@@ -22,4 +23,10 @@ def score_draft(visit: NamedDependency[Visit], data: JSONBody[Draft]) -> Scores:
     return score(visit.core.hearsay, data, time.time())
 
 
-ROUTES = [get_playground, score_draft]
+@post("/v1/playground/history", status_code=200, sync_to_thread=True)
+def score_history(visit: NamedDependency[Visit], data: JSONBody[HistoryDraft]) -> History:
+    """The latest decisions that a draft policy would flip, loosened ones first. Nothing is stored."""
+    return rescore(visit.core, data.policy)
+
+
+ROUTES = [get_playground, score_draft, score_history]

@@ -76,11 +76,15 @@ def score(hearsay: Hearsay, draft: Draft, now: float) -> Scores:
             for call, action in zip(draft.calls, actions, strict=True)
         ]
     except PolicyError as error:
-        placed = re.fullmatch(r"policy(?::(\d+))?: (.*)", str(error), re.DOTALL)
-        line, message = placed.groups() if placed else (None, str(error))
-        return Scores(mistake=Mistake(int(line) if line else None, message))
+        return Scores(mistake=mistake_in(error))
     decisions = tuple(decide(one.policy, one.effects, one.policy.expired(now)) for one in assessments)
     return Scores(policy.threshold, decisions, missing_safeguards(policy))
+
+
+def mistake_in(error: PolicyError) -> Mistake:
+    placed = re.fullmatch(r"policy(?::(\d+))?: (.*)", str(error), re.DOTALL)
+    line, message = placed.groups() if placed else (None, str(error))
+    return Mistake(int(line) if line else None, message)
 
 
 def _action(call: Call) -> Action:

@@ -5,6 +5,7 @@ import { byId, el, fill, sentence, toast } from "./dom.js";
 import { parse } from "./json.js";
 import { CallView } from "./playground-call.js";
 import { onEdit, policyText, setPolicyText, showMistake, withThreshold } from "./playground-editor.js";
+import { showHistory } from "./playground-history.js";
 
 const TYPING_MS = 250;
 const SLIDING_MS = 20;
@@ -78,6 +79,13 @@ async function rescore() {
   byId("warnings").hidden = !warnings.length;
   fill(byId("warnings").querySelector("ul"), warnings.map((warning) => el("li", warning)));
   draw();
+  if (!byId("history").hidden) await showHistory(policy);
+}
+
+async function switchTo(view) {
+  for (const button of byId("views").children) button.setAttribute("aria-pressed", button.value === view);
+  for (const part of document.querySelectorAll("[data-view]")) part.hidden = part.dataset.view !== view;
+  if (view === "history") await showHistory(lastGood);
 }
 
 function rescoreIn(milliseconds) {
@@ -152,6 +160,7 @@ byId("adding").addEventListener("submit", (event) => {
   event.preventDefault();
   reporting("adding-trouble", add);
 });
+for (const button of byId("views").children) button.addEventListener("click", () => reporting("trouble", () => switchTo(button.value)));
 byId("reset").addEventListener("click", () => reporting("trouble", start));
 byId("load-live").addEventListener("click", () => reporting("trouble", loadLive));
 
