@@ -74,7 +74,7 @@ def test_half_a_surrogate_pair_in_a_result_is_no_failure(respond, project):
         ({"tool_name": ""}, "name"),
         ({"tool_input": "touch x"}, "tool_input"),
         ({"cwd": "relative"}, "cwd"),
-        ({"hook_event_name": "Stop"}, "Stop"),
+        ({"hook_event_name": "Notification"}, "Notification"),
     ],
 )
 def test_a_malformed_field_is_named(respond, project, change, cause):

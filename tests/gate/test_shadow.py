@@ -20,6 +20,7 @@ ONE_A_DAY = """
 [[allow]]
 name = "pings"
 when = { operation = "tool.ping" }
+accepts = ["sends-data"]
 limit = { count = 1, per = "day" }
 """
 NO_NOTES = '[[rule]]\nname = "no-notes"\nwhen = { target = "*/notes.txt" }\nverdict = "deny"\n'

@@ -30,11 +30,12 @@ def endings(transcript: str | None, calls: Collection[str]) -> dict[str, datetim
 def _results(record: Any) -> Iterator[tuple[str, datetime | None]]:
     match record:
         case {"type": "user", "message": {"content": [*blocks]}}:
+            # Older versions write neither mark.
+            answered = record.get("toolDenialByPerson", True) and not record.get("toolDenialUnanswered")
             for block in blocks:
                 match block:
                     case {"type": "tool_result", "tool_use_id": str(call)}:
-                        refused = _is_refusal(block) and not record.get("toolDenialUnanswered")
-                        yield call, _time_of(record) if refused else None
+                        yield call, _time_of(record) if answered and _is_refusal(block) else None
 
 
 def _is_refusal(result: dict[str, Any]) -> bool:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -18,7 +18,6 @@ from sayso.gate.assessor import Assessment, Assessor, Tried
 from sayso.gate.unenforced import Account, note_shadow
 from sayso.ledger.entries import Candidate, ran_for, receipt_for
 from sayso.ledger.log import Ledger
-from sayso.ledger.search import size_of
 from sayso.model.action import Action, StrPath, digest_of
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
@@ -143,6 +142,7 @@ class GateCore:
     ) -> Recorded:
         action, account = assessment.action, Account(self.tenant, "shadow" if shadow else None)
         decision, policy, lapsed = account.decide(tx, assessment.policy, assessment.effects, action.session)
+        candidate, spend_on_trial = self._try_in(tx, assessment.candidate, action.session, shadow)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(
             tx,
@@ -156,10 +156,12 @@ class GateCore:
                 claimed=assessment.claimed or (),
                 opinions=assessment.opinions,
                 shadow=shadow,
-                candidate=self._try_in(tx, assessment.candidate, action.session, shadow),
+                candidate=candidate,
             ),
         )
-        account.spend(tx, decision, policy, lapsed, receipt)
+        account.spend(tx, decision, policy, lapsed)
+        if spend_on_trial is not None:
+            spend_on_trial()
         if action.session is not None:
             sessions.begin(tx, self.tenant, action.session, assessment.began)
             # Only a look at the disk can show that a fact which eases later decisions has come true.
@@ -223,18 +225,17 @@ class GateCore:
                 self._opened[0].close()
             self._opened = None
 
-    def _try_in(self, tx: Transaction, candidate: Tried | None, session: str | None, shadow: bool) -> Candidate | None:
-        """What the policy on trial says, within limits of its own. If it fails, the receipt goes without."""
-        if candidate is None:
-            return None
-        digest = candidate.digest
-        account = Account(self.tenant, f"shadow {digest}" if shadow else digest)
-        with suppress(Exception):
-            decision, policy, lapsed = account.decide(tx, candidate.policy, candidate.effects, session)
-            # The receipt that will hold this verdict is the next entry.
-            account.spend(tx, decision, policy, lapsed, size_of(tx, self.tenant))
-            return Candidate(decision.verdict, decision.score, digest)
-        return None
+    def _try_in(
+        self, tx: Transaction, tried: Tried | None, session: str | None, shadow: bool
+    ) -> tuple[Candidate, Callable[[], None]] | tuple[None, None]:
+        """What the policy on trial says, and how to charge that to limits of its own. If it fails, it says nothing."""
+        if tried is not None:
+            account = Account(self.tenant, f"shadow {tried.digest}" if shadow else tried.digest)
+            with suppress(Exception):
+                decision, policy, lapsed = account.decide(tx, tried.policy, tried.effects, session)
+                candidate = Candidate(decision.verdict, decision.score, tried.digest)
+                return candidate, partial(account.spend, tx, decision, policy, lapsed)
+        return None, None
 
     def _consulted(self, assessment: Assessment) -> Assessment:
         """Others are asked before any transaction begins, and what they say is recorded with the effects."""

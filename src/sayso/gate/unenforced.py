@@ -42,13 +42,13 @@ class Account:
                 return with_grants, granted, lapsed
         return decision, policy, lapsed
 
-    def spend(self, tx: Transaction, decision: Decision, policy: Policy, lapsed: frozenset[str], receipt: int) -> None:
+    def spend(self, tx: Transaction, decision: Decision, policy: Policy, lapsed: frozenset[str]) -> None:
         if decision.verdict != "allow":
             return
         if (booked := self._as_booked(policy)) is not policy:
             lapsed = frozenset(self._prefix + name for name in lapsed)
             decision = decide(booked, decision.effects, lapsed)
-        spend(tx, self._tenant, booked, decision, lapsed, receipt)
+        spend(tx, self._tenant, booked, decision, lapsed)
 
     def _as_booked(self, policy: Policy) -> Policy:
         return _renamed(policy.canonical, self._prefix) if self._prefix and policy.limits else policy
