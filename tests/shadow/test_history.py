@@ -121,20 +121,16 @@ def test_two_candidates_evidence_is_never_mixed(ledger):
     assert report_on(ledger, candidate=True).candidate == second
 
 
-def test_a_candidate_merged_with_a_projects_file_is_still_that_candidate(ledger):
-    put_on_trial(ledger, "threshold = 90")
-    watched(ledger, "earlier", "ask", candidate=Candidate("allow", 0, "sha256:first-in-project"))
-    put_on_trial(ledger, "threshold = 80")
-    watched(ledger, "under way", "ask", candidate=Candidate("allow", 0, "sha256:first-in-project"))
-    watched(ledger, "own", "ask", candidate=Candidate("allow", 0, "sha256:second-in-project"))
-    assert [trial.summary for trial in history.trials(ledger, candidate=True)] == ["own"]
-    put_on_trial(ledger, "threshold = 80")
-    watched(ledger, "again", "ask", candidate=Candidate("allow", 0, "sha256:second-in-project"))
-    assert [trial.summary for trial in history.trials(ledger, candidate=True)] == ["again"]
-
-
-def test_the_policy_in_force_earns_nothing_by_being_its_own_candidate(ledger):
-    record(ledger, change_for("candidate.started", DIGEST, by="person:ada"))
-    watched(ledger, "one", "ask", "refused", shadow=False, candidate=Candidate("ask", 0, DIGEST))
+@pytest.mark.parametrize("live", [DIGEST, "merged with a project's file"])
+def test_the_policy_in_force_earns_nothing_by_being_its_own_candidate(ledger, live):
+    if live == DIGEST:
+        digest = DIGEST
+        record(ledger, change_for("candidate.started", digest, by="person:ada"))
+        # The two keep separate budgets, so even they may disagree.
+        watched(ledger, "one", "ask", shadow=False, candidate=Candidate("allow", 0, digest))
+    else:
+        digest = put_on_trial(ledger, "")
+    watched(ledger, "two", "ask", "refused", shadow=False, candidate=Candidate("ask", 0, digest))
     found = report_on(ledger, candidate=True)
-    assert (found.enforced, found.bound.refusals) == (1, 0)
+    assert (found.status, found.bound.refusals) == ("no_evidence", 0)
+    assert found.enforced

@@ -52,7 +52,7 @@ def _notes(report: Report) -> Iterator[str]:
             " so its own record cannot vouch for it."
         )
     if report.policies > 1:
-        yield f"These verdicts came from {report.policies} policies. To judge only the latest, add --since."
+        yield f"These verdicts came from {report.policies} policies. If yours has changed, --since leaves out the old."
 
 
 def _figures(report: Report) -> Iterator[tuple[str, str]]:

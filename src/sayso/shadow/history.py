@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sayso.ledger import search
 from sayso.ledger.audit import Progress
-from sayso.ledger.entries import Change, Entry, Observed, Ran, Receipt, Step, decode, microseconds
+from sayso.ledger.entries import Candidate, Change, Entry, Observed, Ran, Receipt, Step, decode, microseconds
 from sayso.ledger.log import Ledger
 from sayso.model.decision import Reason
 from sayso.policy.compiled import Policy
@@ -17,15 +17,27 @@ from sayso.policy.decide import decide
 from sayso.shadow.trials import Answer, Trial
 from sayso.store.seam import Transaction
 
+# Testing for these bytes is far cheaper than decoding an entry.
+SHADOW_MARK = b'"shadow":true'
+
 _PAGE = 500
-_STARTED = "candidate.started"
 
 
-class _Review(Struct, frozen=True):
+class Review(Struct, frozen=True):
+    """The part of a `Trial` that comes from people."""
+
     reviewed: bool = False
     answer: Answer | None = None
     waited: float | None = None
     amended: bool = False
+
+
+class Candidacy(Struct, frozen=True):
+    """A policy on trial since the entry at `start`. It is `distinct` once it has disagreed with the live one."""
+
+    digest: str
+    start: int
+    distinct: bool
 
 
 def trials(
@@ -39,32 +51,39 @@ def with_receipts(
     ledger: Ledger, *, since: datetime | None = None, candidate: bool = False, progress: Progress | None = None
 ) -> Iterator[tuple[Trial, Receipt]]:
     """`trials`, each beside its receipt."""
-    joined = _joined(ledger, since, progress)
     if not candidate:
-        yield from joined
-    elif digest := latest_candidate(ledger):
-        policy = stored_policy(ledger, digest)
-        for trial, receipt in joined:
+        yield from _joined(ledger, 0, since, progress)
+    elif candidacy := latest_candidacy(ledger):
+        digest, policy = candidacy.digest, stored_policy(ledger, candidacy.digest)
+        for trial, receipt in _joined(ledger, candidacy.start, since, progress):
             if receipt.candidate and receipt.candidate.digest == digest:
+                # A project's file changes the live digest, so digests alone cannot show that the two are one policy.
+                is_live = receipt.policy == digest or not candidacy.distinct
                 tried = replace(
                     trial,
                     verdict=receipt.candidate.verdict,
                     rules=_rules_under(policy, receipt) if policy else (),
-                    enforced=trial.enforced and receipt.policy == digest,
+                    enforced=trial.enforced and is_live,
                     policy=digest,
                 )
                 yield tried, receipt
 
 
-def latest_candidate(ledger: Ledger) -> str | None:
-    """The digest of the policy that was last put on trial, even if that trial has been stopped."""
-    changes = (entry for entry in _newest_with(ledger, _STARTED.encode()) if isinstance(entry, Change))
-    return next((change.subject for change in changes if change.event == _STARTED), None)
+def latest_candidacy(ledger: Ledger) -> Candidacy | None:
+    """The last time that a policy was put on trial, even if that has been stopped."""
+    disagreed = set()
+    for index, entry in _newest_with(ledger, b'"candidate'):
+        match entry:
+            case Change(event="candidate.started"):
+                return Candidacy(entry.subject, index, entry.subject in disagreed)
+            case Receipt(candidate=Candidate() as said) if said.verdict != entry.verdict:
+                disagreed.add(said.digest)
+    return None
 
 
 def latest_shadow_policy(ledger: Ledger) -> str | None:
     """The digest of the policy behind the newest decision that was not enforced."""
-    receipts = (entry for entry in _newest_with(ledger, b'"shadow":true') if isinstance(entry, Receipt))
+    receipts = (entry for _, entry in _newest_with(ledger, SHADOW_MARK) if isinstance(entry, Receipt))
     return next((receipt.policy for receipt in receipts if receipt.shadow), None)
 
 
@@ -74,19 +93,21 @@ def stored_policy(ledger: Ledger, digest: str) -> Policy | None:
     return None if row is None else Policy.from_canonical(search.as_bytes(row[0]))
 
 
-def _newest_with(ledger: Ledger, text: bytes) -> Iterator[Entry | None]:
+def _newest_with(ledger: Ledger, text: bytes) -> Iterator[tuple[int, Entry | None]]:
     wanted = search.Filter()
     while page := ledger.find(wanted, _PAGE):
-        yield from (decode(body) for _, body in page if text in body)
+        yield from ((index, decode(body)) for index, body in page if text in body)
         wanted = replace(wanted, before=page[-1][0])
 
 
-def _joined(ledger: Ledger, since: datetime | None, progress: Progress | None) -> Iterator[tuple[Trial, Receipt]]:
+def _joined(
+    ledger: Ledger, first: int, since: datetime | None, progress: Progress | None
+) -> Iterator[tuple[Trial, Receipt]]:
     """Page by page, so that no snapshot stays open. Entries added meanwhile are left out, so none counts twice."""
     tenant, earliest = ledger.tenant, None if since is None else microseconds(since)
     with ledger.store.read() as tx:
         size = search.size_of(tx, tenant)
-    for start in range(0, size, _PAGE):
+    for start in range(first, size, _PAGE):
         with ledger.store.read() as tx:
             receipts = {
                 index: entry
@@ -102,8 +123,8 @@ def _joined(ledger: Ledger, since: datetime | None, progress: Progress | None) -
             sequel = sequels.get(str(index), [])
             if index not in queued and any(isinstance(entry, Step) for entry in sequel):
                 continue  # Another receipt stands for this action.
-            review = queued.get(index, _Review())
-            yield _trial(index, receipt, review if review.reviewed else _review_outside(sequel)), receipt
+            review = queued.get(index, Review())
+            yield _trial(index, receipt, review if review.reviewed else review_outside(sequel)), receipt
         if progress:
             progress(min(start + _PAGE, size), size)
 
@@ -127,7 +148,7 @@ def _found_by(
     return found
 
 
-def _reviews_in_queue(life: Iterable[Entry]) -> Iterator[tuple[int, _Review]]:
+def _reviews_in_queue(life: Iterable[Entry]) -> Iterator[tuple[int, Review]]:
     """For each payload that a request has had: the receipt that a person answered, or else its last, and the answer."""
     steps: list[Step] = []
     for step in life:
@@ -141,7 +162,7 @@ def _reviews_in_queue(life: Iterable[Entry]) -> Iterator[tuple[int, _Review]]:
         yield _review_of(steps)
 
 
-def _review_of(steps: list[Step]) -> tuple[int, _Review]:
+def _review_of(steps: list[Step]) -> tuple[int, Review]:
     amended = steps[0].event == "edited"
     answers = [step for step in steps if step.event in ("approved", "rejected") and step.by]
     waited, asked = None, None
@@ -151,13 +172,13 @@ def _review_of(steps: list[Step]) -> tuple[int, _Review]:
         elif step.state == "pending":
             asked = asked or step.time
     if not answers:
-        return steps[-1].receipt, _Review(asked is not None, amended=amended)
+        return steps[-1].receipt, Review(asked is not None, amended=amended)
     last = answers[-1]
-    return last.receipt, _Review(True, "approved" if last.event == "approved" else "refused", waited, amended)
+    return last.receipt, Review(True, "approved" if last.event == "approved" else "refused", waited, amended)
 
 
-def _review_outside(sequel: Iterable[Entry]) -> _Review:
-    """A refusal stands, whatever else is reported of the same action."""
+def review_outside(sequel: Iterable[Entry | None]) -> Review:
+    """What the entries after a receipt say of a host's own dialog. A refusal stands, whatever else is reported."""
     asked = None
     answered: dict[Answer, datetime] = {}
     for entry in sequel:
@@ -169,12 +190,12 @@ def _review_outside(sequel: Iterable[Entry]) -> _Review:
             case Ran() if asked:
                 answered.setdefault("approved", entry.time)
     if not answered:
-        return _Review(asked is not None)
+        return Review(asked is not None)
     answer: Answer = "refused" if "refused" in answered else "approved"
-    return _Review(True, answer, _seconds(asked, answered[answer]) if asked else None)
+    return Review(True, answer, _seconds(asked, answered[answer]) if asked else None)
 
 
-def _trial(index: int, receipt: Receipt, review: _Review) -> Trial:
+def _trial(index: int, receipt: Receipt, review: Review) -> Trial:
     return Trial(
         time=receipt.time,
         verdict=receipt.verdict,

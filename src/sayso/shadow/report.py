@@ -120,7 +120,11 @@ def report_on(
     ledger: Ledger, *, since: datetime | None = None, candidate: bool = False, progress: Progress | None = None
 ) -> Report:
     """The report on a ledger's shadow decisions, or on its latest candidate."""
-    digest = history.latest_candidate(ledger) if candidate else history.latest_shadow_policy(ledger)
+    if candidate:
+        candidacy = history.latest_candidacy(ledger)
+        digest = candidacy.digest if candidacy else None
+    else:
+        digest = history.latest_shadow_policy(ledger)
     tally = _Tally(history.stored_policy(ledger, digest) if digest else None)
     for trial in history.trials(ledger, since=since, candidate=candidate, progress=progress):
         tally.add(trial)
@@ -248,7 +252,7 @@ def _conclusion(decisions: int, false_passes: int, bound: Bound) -> tuple[Status
         f" that the policy would allow at most {bound.tolerated:.0%} of what people refuse."
     )
     if false_passes:
-        found = f"The policy would have allowed {false_passes:,} of the {bound.refusals:,} that people refused."
+        found = f"The policy would have allowed what people refused: {false_passes:,} of {bound.refusals:,}."
         return "false_passes", f"{found} {needs}"
     if not decisions:
         return "no_evidence", f"No decision has been compared with a person's yet. {needs}"

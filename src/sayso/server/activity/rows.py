@@ -6,12 +6,14 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.ledger import assertions, entries, search
-from sayso.ledger.entries import Event, Ran, Receipt, Step
+from sayso.ledger.entries import Event, Observed, Ran, Receipt, Step
 from sayso.ledger.log import Ledger
 from sayso.model.decision import Reason, Verdict
 from sayso.model.effect import Effect
 from sayso.model.errors import NotFound, VerificationError
 from sayso.model.request import State
+from sayso.shadow.history import review_outside
+from sayso.shadow.trials import Answer
 from sayso.store.seam import Transaction
 
 _ALL = 2**31 - 1
@@ -27,14 +29,15 @@ class Decider(Struct, frozen=True):
 
 
 class Happening(Struct, frozen=True):
-    """A step of the request, or a host's word that it ran the call."""
+    """A step of the request, or a host's word that it ran the call or of what a person said there."""
 
     index: int
     time: datetime
-    event: Event | Literal["ran"]
+    event: Event | Literal["ran", "asked"]
     by: str | None = None
     note: str | None = None
     passkey: bool = False
+    observed: bool = False
 
 
 class Verification(Struct, frozen=True):
@@ -48,13 +51,15 @@ class Verification(Struct, frozen=True):
 class Row(Struct, frozen=True, kw_only=True):
     """A decision. One whose receipt cannot be read has only its `index` and `verification`.
 
-    Its `outcome` is `superseded` if the request was decided again, as it is after an edit.
+    Its `outcome` is `superseded` if the request was decided again, as it is after an edit. A `shadow` verdict was
+    not enforced. `observed` is what became of a question that was put to a person outside Sayso.
     """
 
     index: int
     verification: Verification
     time: datetime | None = None
     verdict: Verdict | None = None
+    shadow: bool = False
     score: int | None = None
     summary: str = ""
     cwd: str | None = None
@@ -67,6 +72,7 @@ class Row(Struct, frozen=True, kw_only=True):
     decider: Decider = Decider("nobody")
     request: str | None = None
     outcome: Outcome | None = None
+    observed: Answer | Literal["asked"] | None = None
     history: tuple[Happening, ...] = ()
 
 
@@ -83,11 +89,13 @@ def row_of(ledger: Ledger, tx: Transaction, index: int, body: bytes) -> Row:
         outcome = "succeeded" if runs[-1].succeeded else "failed"
     elif steps:
         outcome = "superseded" if is_superseded else steps[-1].state
+    outside = review_outside(story.values())
     return Row(
         index=index,
         verification=verification,
         time=receipt.time,
         verdict=receipt.verdict,
+        shadow=receipt.shadow,
         score=receipt.score,
         summary=receipt.summary,
         cwd=receipt.cwd,
@@ -100,7 +108,8 @@ def row_of(ledger: Ledger, tx: Transaction, index: int, body: bytes) -> Row:
         decider=_decider(receipt, steps),
         request=steps[0].request if steps else None,
         outcome=outcome,
-        history=tuple(_happening(at, entry) for at, entry in story.items() if isinstance(entry, Step | Ran)),
+        observed=outside.answer or ("asked" if outside.reviewed else None),
+        history=tuple(_happening(at, entry) for at, entry in story.items() if isinstance(entry, Step | Ran | Observed)),
     )
 
 
@@ -136,6 +145,8 @@ def _story(ledger: Ledger, tx: Transaction, index: int) -> tuple[dict[int, entri
 
 
 def _decider(receipt: Receipt, steps: list[Step]) -> Decider:
+    if receipt.shadow:
+        return Decider("nobody")
     if receipt.verdict == "deny":
         return Decider("rule", tuple(reason.rule for reason in receipt.reasons if reason.code == "DENY_RULE"))
     people: list[str] = []
@@ -154,7 +165,9 @@ def _decider(receipt: Receipt, steps: list[Step]) -> Decider:
     return Decider("nobody") if steps else Decider("host", (receipt.host,))
 
 
-def _happening(index: int, entry: Step | Ran) -> Happening:
+def _happening(index: int, entry: Step | Ran | Observed) -> Happening:
+    if isinstance(entry, Observed):
+        return Happening(index, entry.time, entry.event, entry.by, observed=True)
     if isinstance(entry, Ran):
         return Happening(index, entry.time, "ran", entry.host, None if entry.succeeded else "it failed")
     return Happening(index, entry.time, entry.event, entry.by, entry.note, entry.assertion is not None)

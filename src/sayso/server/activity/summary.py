@@ -1,7 +1,8 @@
-"""Counts of decisions over time, from the ledger's index alone."""
+"""Counts of enforced decisions over time."""
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Literal, get_args
@@ -9,8 +10,9 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from sayso.ledger import search
-from sayso.ledger.entries import microseconds
+from sayso.ledger.entries import Header, header_of, microseconds
 from sayso.model.decision import Verdict
+from sayso.shadow.history import SHADOW_MARK
 from sayso.store.seam import Transaction
 
 Period = Literal["24h", "7d", "30d"]
@@ -36,11 +38,15 @@ class Asking(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
-    """Each bucket is `hours` long, and the last one holds the present."""
+    """Each bucket is `hours` long, and the last one holds the present.
+
+    `shadow` counts the decisions that were not enforced, which are in no bucket and under no rule.
+    """
 
     hours: int
     buckets: list[Bucket]
     rules: list[Asking]
+    shadow: int
 
 
 def summarise(tx: Transaction, tenant: str, period: Period, now: datetime, utc_offset: timedelta) -> Summary:
@@ -52,9 +58,29 @@ def summarise(tx: Transaction, tenant: str, period: Period, now: datetime, utc_o
     moments = [microseconds(start) for start in starts]
     size = search.size_of(tx, tenant)
     edges = [bisect_left(range(size), moment, key=lambda index: _latest(tx, tenant, index)) for moment in moments]
-    allow, ask, deny = (_counts(tx, tenant, verdict, edges, moments) for verdict in get_args(Verdict))
+    counts: dict[str | None, Counter[int]] = {
+        verdict: _counts(tx, tenant, verdict, edges, moments) for verdict in get_args(Verdict)
+    }
+    asks, shadow = _asks_by_rule(tx, tenant, edges[0], moments[0]), 0
+    for receipt in _not_enforced(tx, tenant, edges[0], moments[0]):
+        bucket = bisect_left(moments, microseconds(receipt.time) + 1) - 1
+        counts[receipt.verdict][bucket] -= 1
+        shadow += bucket < count
+        if receipt.verdict == "ask":
+            asks.subtract({reason.rule for reason in receipt.reasons})
+    allow, ask, deny = counts.values()
     buckets = [Bucket(start, allow[n], ask[n], deny[n]) for n, start in enumerate(starts[:-1])]
-    return Summary(hours, buckets, _asking_most(tx, tenant, edges[0], moments[0]))
+    most = sorted((+asks).items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_RULES]
+    return Summary(hours, buckets, [Asking(*pair) for pair in most], shadow)
+
+
+def _not_enforced(tx: Transaction, tenant: str, first: int, since: int) -> Iterator[Header]:
+    """The ledger's index does not tell these from the others."""
+    query = "SELECT body FROM ledger WHERE tenant = ? AND position >= ? AND time >= ?"
+    for (column,) in tx.stream(query, (tenant, first, since)):
+        body = search.as_bytes(column)
+        if SHADOW_MARK in body and (header := header_of(body)) and header.type == "receipt":
+            yield header
 
 
 def _latest(tx: Transaction, tenant: str, index: int) -> int:
@@ -81,14 +107,14 @@ def _counts(tx: Transaction, tenant: str, verdict: Verdict, edges: list[int], mo
     return counts
 
 
-def _asking_most(tx: Transaction, tenant: str, first: int, since: int) -> list[Asking]:
+def _asks_by_rule(tx: Transaction, tenant: str, first: int, since: int) -> Counter[str]:
     rows = tx.all(
         "SELECT term, count(*) FROM ledger_terms AS fired"
         " WHERE tenant = ? AND term >= 'rule=' AND term < 'rule>' AND position >= ? AND EXISTS"
         " (SELECT 1 FROM ledger_terms WHERE tenant = fired.tenant AND term = ? AND position = fired.position)"
         " AND position NOT IN"
         " (SELECT position FROM ledger WHERE tenant = ? AND position >= ? AND time < latest AND time < ?)"
-        " GROUP BY term ORDER BY count(*) DESC, term LIMIT ?",
-        (tenant, first, "verdict=ask", tenant, first, since, _MOST_RULES),
+        " GROUP BY term",
+        (tenant, first, "verdict=ask", tenant, first, since),
     )
-    return [Asking(term.removeprefix("rule="), asks) for term, asks in rows]
+    return Counter({term.removeprefix("rule="): asks for term, asks in rows})

@@ -34,7 +34,7 @@ function beginning(report, { candidate, days }) {
     return emptyState("No policy is on trial", about, ways(way("Put one on trial:", "sayso shadow start FILE")));
   }
   if (days) return emptyState("No evidence in this period", el("p", "Choose a longer time."), aside);
-  if (candidate) return emptyState(TITLES.no_evidence, el("p", "Each decision made while the candidate is on trial will count here."), aside);
+  if (candidate) return emptyState(TITLES.no_evidence, el("p", "Decisions count here once the candidate has disagreed with the policy in force."), aside);
   return emptyState(
     TITLES.no_evidence,
     el("p", "In shadow mode Sayso records its verdict and changes nothing. This page compares that verdict with what people then decide."),
@@ -66,7 +66,7 @@ function conclusion(report) {
         report.candidate && ["Candidate ", el("code", { title: report.candidate }, report.candidate.slice(0, 19)), ". "],
         setAside(report),
       ),
-      report.policies > 1 && !report.candidate && notice("warning", `These verdicts came from ${report.policies} policies. If yours has changed, a shorter time leaves out the old.`),
+      report.policies > 1 && notice("warning", `These verdicts came from ${report.policies} policies. If yours has changed, a shorter time leaves out the old.`),
     ),
     el("div.evidence", el("p.muted", "Refusals observed"), el("p", el("strong", count(bound.refusals)), el("span.muted", ` of ${bound.refusals_required} needed`)), bar),
   );
