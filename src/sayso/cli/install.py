@@ -9,6 +9,7 @@ import click
 from sayso.adapters.install import claude_code, server_file
 from sayso.adapters.install.hook_table import add_entries, remove_entries
 from sayso.cli.hook import hold_option, seconds_to_hold, shadow_option, wait_option
+from sayso.cli.policy_import import offer_import
 from sayso.gate.remote.address import Address
 from sayso.model.text import visible
 
@@ -75,6 +76,8 @@ def install(
         click.echo("The file names paths on this machine, so keep it out of version control.")
     for obstacle in claude_code.obstacles():
         click.echo(visible(f"Warning: {obstacle}"), err=True)
+    if address is None:
+        offer_import()
 
 
 @click.command()
