@@ -11,14 +11,17 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
     def do_POST(self):
         service = self.server.service
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         service.calls.append(SimpleNamespace(path=self.path, headers=self.headers, body=body, peer=self.client_address))
         answer = service.answer(body)
-        with suppress(OSError):
-            for piece in answer if hasattr(answer, "__next__") else [reply(json.dumps(answer).encode())]:
-                self.wfile.write(piece)
+        for piece in answer if hasattr(answer, "__next__") else [reply(json.dumps(answer).encode())]:
+            self.wfile.write(piece)
 
 
 def reply(body, status=200, more=""):
