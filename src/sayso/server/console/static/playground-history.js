@@ -11,7 +11,7 @@ let busy = false;
 const flip = ({ index, time, summary, answer, doubt }) =>
   el(
     "li",
-    el("code", { title: summary }, summary),
+    el("code", summary),
     answer && el(`span.badge.${ANSWERS[answer]}`, `a person ${answer} it`),
     doubt && el("span.tag", doubt === "redacted" ? "redacted target" : "other policy"),
     el("span.hint", `#${index} · `, when(time)),
