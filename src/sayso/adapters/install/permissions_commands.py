@@ -69,8 +69,10 @@ class CommandRule:
     def allowing(self, bench: Bench) -> Entries:
         entries = self._for_unknown_program() if self._unknown_program else self._for_effects(bench)
         widened = bench.adding(entries)
+        own = bench.decide(self.samples[-1])
         for neighbour in self._neighbours():
-            if widened.decide(neighbour).verdict == "allow" != bench.decide(neighbour).verdict:
+            before = bench.decide(neighbour)
+            if widened.decide(neighbour).verdict == "allow" != before.verdict and not _adds_routine(before, own):
                 shown = (command_of(neighbour) or "").replace(_OTHER, "OTHER").replace(ANY, "*")
                 raise NotCarried(f"An entry would be wider than the rule: it would also pass `{shown}`.")
         return entries
@@ -179,6 +181,17 @@ class CommandRule:
 
 def _is_understood(decision: Decision) -> bool:
     return all(effect.kind != "unknown" for effect in decision.effects)
+
+
+def _adds_routine(longer: Decision, own: Decision) -> bool:
+    """Whether it does all that the rule's own command does, and besides that only what was allowed anyway."""
+
+    def verdicts(decision: Decision) -> dict[Effect, str]:
+        pairs = zip(decision.effects, decision.rulings, strict=True)
+        return {replace(effect, span=None, detail=None): ruling.verdict for effect, ruling in pairs}
+
+    more, fewer = verdicts(longer), verdicts(own)
+    return more.keys() > fewer.keys() and all(more[effect] == "allow" for effect in more.keys() - fewer.keys())
 
 
 def _described_by_import(bench: Bench) -> set[str]:
