@@ -15,7 +15,7 @@ from tests.support.commands import sayso
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, sayso_home, monkeypatch):
-    monkeypatch.setattr(claude_code, "_MANAGED_FOLDERS", (str(tmp_path / "managed"),))
+    monkeypatch.setattr(claude_code, "MANAGED_FOLDERS", (str(tmp_path / "managed"),))
     subprocess.run(["git", "init", "-q", tmp_path / "shop"], check=True)
     with open(tmp_path / "shop/.git/config", "a") as config:
         config.write('[remote "origin"]\nurl = https://git.example/shop\n')

@@ -35,6 +35,8 @@ class Acme:
         self.passkey = enrol(admin, Authenticator(served.url)).json()["id"]
         checkpoint = admin.get("/v1/ledger/checkpoint").json()
         self.secrets = [MARK, self.waiting["id"], self.running["id"], self.key, self.passkey, checkpoint["root"]]
+        agent.post("/v1/shadow", json=LINE).raise_for_status()
+        admin.put("/v1/shadow/candidate", json={"text": POLICY}).raise_for_status()
         self.agent = agent
 
     def paths(self, template):
@@ -43,6 +45,7 @@ class Acme:
             "/v1/passkeys/{id}": [self.passkey],
             "/v1/grants/{name}": [self.grant],
             "/v1/ledger/entries/{index}": range(30),
+            "/v1/shadow/{index}": range(30),
             "/static/{file}": ["base.css"],
             "/v1/requests/{id}": [self.waiting["id"], self.running["id"]],
             "/requests/{id}": [self.waiting["id"]],
@@ -59,6 +62,16 @@ class Acme:
             "requests": line | {"key": "k"},
             "calls": line | {"host": "claude-code", "call": "c", "attempt": ATTEMPT, "wait": 60},
             "ran": line | {"host": "claude-code", "call": "c", "succeeded": True},
+            "shadow": line,
+            "observed": {"event": "approved"},
+            "candidate": {"text": "threshold = 100"},
+            "history": {"policy": ""},
+            "validate": {
+                "tsc_version": "2.0",
+                "subject": {"kind": "agent"},
+                "action": {"kind": "data_read"},
+                "provenance": {"source": "client_asserted"},
+            },
             "approve": digest,
             "challenge": digest,
             "edit": {"command": "ls"},

@@ -61,7 +61,7 @@ def export(file: str, tenant: str) -> None:
     Example:
       sayso log export audit.jsonl
     """
-    with _existing_ledger(tenant) as ledger, _progress("Exporting") as progress:
+    with _existing_ledger(tenant) as ledger, progress_bar("Exporting") as progress:
         if file == "-":
             with _file_errors("write", "the export"):
                 write_export(ledger, sys.stdout.buffer, progress)
@@ -178,12 +178,12 @@ def pins_of(key: str | None, checkpoint: str | None) -> Pins:
 def read_verified(file: str | None, tenant: str, pins: Pins, doing: str, listener: Listener | None = None) -> Verified:
     """Stream the export in `file`, or else the store, past a listener. Raises unless all of it verifies."""
     if file is None:
-        with _existing_ledger(tenant) as ledger, _progress(doing) as progress:
+        with _existing_ledger(tenant) as ledger, progress_bar(doing) as progress:
             return verify_store(ledger, pins, progress, listener)
     with _file_errors("read", file), click.open_file(file, "rb") as source:
         # An export does not say how many entries it has until its last line.
         size = os.path.getsize(file) if file != "-" and source.seekable() else 0
-        with _progress(doing, (lambda: source.tell() / size) if size else None) as progress:
+        with progress_bar(doing, (lambda: source.tell() / size) if size else None) as progress:
             return verify_export(source, pins, progress, listener)
 
 
@@ -289,7 +289,7 @@ def _replaceable(target: Path) -> bool:
 
 
 @contextmanager
-def _progress(doing: str, share_read: Callable[[], float] | None = None) -> Iterator[Progress | None]:
+def progress_bar(doing: str, share_read: Callable[[], float] | None = None) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return

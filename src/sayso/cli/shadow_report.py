@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from sayso.cli.log_evidence import _progress, json_option, ledger_of, moment, tenant_option
+from sayso.cli.log_evidence import json_option, ledger_of, moment, progress_bar, tenant_option
 from sayso.cli.shadow_view import show
 from sayso.model.errors import InvalidInput
 from sayso.shadow import report as reports
@@ -33,7 +33,7 @@ def report(candidate: bool, since: datetime | None, tenant: str, as_json: bool) 
       sayso shadow report --since 14d
     """
     if store_exists():
-        with closing(open_store()) as store, _progress("Reading") as progress:
+        with closing(open_store()) as store, progress_bar("Reading") as progress:
             found = reports.report_on(ledger_of(store, tenant), since=since, candidate=candidate, progress=progress)
     elif tenant == LOCAL_TENANT:
         found = reports.report(())

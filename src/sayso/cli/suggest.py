@@ -10,7 +10,7 @@ import click
 from msgspec import to_builtins
 
 from sayso.adapters.install.policy_file import PolicyFile
-from sayso.cli.log_evidence import _progress, ledger_of, moment, tenant_option
+from sayso.cli.log_evidence import ledger_of, moment, progress_bar, tenant_option
 from sayso.consent import grants
 from sayso.gate.hearsay import Hearsay
 from sayso.model.errors import InvalidInput
@@ -67,7 +67,7 @@ def _advice(least: int, since: datetime | None, tenant: str) -> tuple[Advice, bo
         if tenant != LOCAL_TENANT:
             raise InvalidInput(f"there is no tenant {tenant!r}; nothing has been recorded here")
         return Advice((), 0, 0, 0, 0, 0), False
-    with closing(open_store()) as store, _progress("Reading") as progress:
+    with closing(open_store()) as store, progress_bar("Reading") as progress:
         ledger = ledger_of(store, tenant)
         with store.read() as tx:
             version, standing = policy_versions.newest(tx, tenant), grants.in_force(tx, tenant, None)

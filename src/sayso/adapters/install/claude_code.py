@@ -9,7 +9,7 @@ from pathlib import Path
 from sayso.adapters.hook.command import shell_command
 from sayso.adapters.hook.relay import DEADLINE_SECONDS
 
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 # The host's dialog opens, and the two moments by which its transcript holds a refusal.
 _DIALOG_EVENTS = ("PermissionRequest", "UserPromptSubmit", "SessionEnd")
 _WATCHING_SECONDS = 5
@@ -44,7 +44,7 @@ def entries(
 def obstacles() -> Iterator[str]:
     """Settings that would keep Claude Code from calling the hook, when it starts in the current folder."""
     local = settings_path(project=True)
-    managed = [Path(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS]
+    managed = [Path(folder, "managed-settings.json") for folder in MANAGED_FOLDERS]
     for path in dict.fromkeys([settings_path(project=False), local.with_name("settings.json"), local, *managed]):
         settings = None
         with contextlib.suppress(OSError, ValueError, RecursionError):

@@ -33,7 +33,7 @@ def read_permissions(workspace: str | None) -> list[Permission]:
     """The machine's and the user's rules, and those of this project if there is one."""
     user = claude_code.settings_path(project=False)
     sources: list[tuple[Origin, Path, Path]] = []
-    for folder in map(Path, claude_code._MANAGED_FOLDERS):
+    for folder in map(Path, claude_code.MANAGED_FOLDERS):
         managed = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
         sources += [("managed", path, folder) for path in managed]
     sources.append(("user", user, user.parent))

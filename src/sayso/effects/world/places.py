@@ -19,8 +19,8 @@ SYSTEM_FOLDER = re.compile(
 _DISK = re.compile(
     r"/dev/(([shv]|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|md/|dm-\d|loop\d|nbd\d|mapper/|block/|root$|k?mem$)"
 )
-# In Sayso's home: the key that a hook shows to its server.
-_SERVER_KEY = "server.json"
+# In Sayso's home: the key that a hook shows to its server, and those of outside services.
+_KEY_FILES = ("server.json", "services.toml")
 
 
 def within(path: str, folder: str) -> bool:
@@ -55,7 +55,7 @@ class Machine:
         self.temp_folders = tuple(dict.fromkeys([self.tmpdir, *map(self.real, TEMP_FOLDERS)]))
         self.gate_home = gate_paths[0]
         self.gate_paths = tuple(dict.fromkeys([*gate_paths, *map(self.real, gate_paths)]))
-        secrets = [f"{self.gate_home}/{_SERVER_KEY}", *gate_paths[1:]]
+        secrets = [*(f"{self.gate_home}/{name}" for name in _KEY_FILES), *gate_paths[1:]]
         self.gate_secrets = frozenset([*secrets, *map(self.real, secrets)])
 
     def real(self, path: str) -> str:
