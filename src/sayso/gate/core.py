@@ -21,7 +21,9 @@ from sayso.ledger.log import Ledger
 from sayso.model.action import Action, StrPath, digest_of
 from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
+from sayso.model.opinion import Told
 from sayso.model.sighting import Sighting
+from sayso.policy.clearing import judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
@@ -30,6 +32,8 @@ from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, 
 
 if TYPE_CHECKING:
     from sayso.gate.hearsay import Hearsay
+
+_NOTHING = Told()
 
 
 class Recorded(Struct, frozen=True):
@@ -84,10 +88,10 @@ class GateCore:
             live = _with_candidate(
                 live, on_trial.digest, lambda: assessor.assess_under(on_trial.text, live, environment, declaration)
             )
-        return self._consulted(live)
+        return self.consulted(live)
 
     def assess_remote(
-        self, action: Action, sighting: Sighting, by: str, declaration: Declaration | None = None
+        self, action: Action, sighting: Sighting, by: str, declaration: Declaration | None = None, told: Told = _NOTHING
     ) -> Assessment:
         """Understand an action on another machine, under the policy in the store. `by` is who asks."""
         with self.store.read() as tx:
@@ -102,20 +106,33 @@ class GateCore:
                 lambda: self.hearsay.assess(action, sighting, on_trial.text, memory, declaration, caller),
             )
         claims = {"world": sighting != Sighting(), "effect": declaration is not None or action.form == "envelope"}
-        return self._consulted(replace(assessment, claimed=tuple(name for name, made in claims.items() if made)))
+        return self.consulted(replace(assessment, claimed=tuple(name for name, made in claims.items() if made)), told)
+
+    def consulted(self, assessment: Assessment, told: Told = _NOTHING) -> Assessment:
+        """Others are asked before any transaction begins, and what they say is recorded with the effects."""
+        if assessment.policy.assessor is not None:
+            assessment = self._with_assessor(assessment)
+        if assessment.policy.judge is not None:
+            from sayso.gate.judging import opinion_on
+
+            if opinion := opinion_on(assessment, self.decide(assessment), told):
+                return replace(assessment, opinions=(*assessment.opinions, opinion))
+        return assessment
 
     def decide(self, assessment: Assessment) -> Decision:
         """The store is asked only if a limit or a grant could change the answer."""
         policy = assessment.policy
         decision = decide(policy, assessment.effects, policy.expired(time.time()))
         if not ((policy.limits or decision.verdict == "ask") and self._has_store()):
-            return decision
+            return judged(policy, decision, assessment.opinions) if assessment.opinions else decision
         with self.store.read() as tx:
             return self.decide_in(tx, assessment)[0]
 
     def decide_in(self, tx: Transaction, assessment: Assessment) -> tuple[Decision, Policy, frozenset[str]]:
         """The decision, with the policy that gave it and the allows that had lapsed."""
-        return Account(self.tenant).decide(tx, assessment.policy, assessment.effects, assessment.action.session)
+        return Account(self.tenant).decide(
+            tx, assessment.policy, assessment.effects, assessment.action.session, assessment.opinions
+        )
 
     def record(
         self, action: Action, *, host: str, call: str | None, environment: Mapping[str, str] | None = None
@@ -141,7 +158,9 @@ class GateCore:
         shadow: bool = False,
     ) -> Recorded:
         action, account = assessment.action, Account(self.tenant, "shadow" if shadow else None)
-        decision, policy, lapsed = account.decide(tx, assessment.policy, assessment.effects, action.session)
+        decision, policy, lapsed = account.decide(
+            tx, assessment.policy, assessment.effects, action.session, assessment.opinions
+        )
         candidate, spend_on_trial = self._try_in(tx, assessment.candidate, action.session, shadow)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(
@@ -237,10 +256,7 @@ class GateCore:
                 return candidate, partial(account.spend, tx, decision, policy, lapsed)
         return None, None
 
-    def _consulted(self, assessment: Assessment) -> Assessment:
-        """Others are asked before any transaction begins, and what they say is recorded with the effects."""
-        if assessment.policy.assessor is None:
-            return assessment
+    def _with_assessor(self, assessment: Assessment) -> Assessment:
         from sayso.tsc.assessor import consult
 
         found = consult(assessment.policy, assessment.action, assessment.effects)

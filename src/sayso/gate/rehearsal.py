@@ -15,7 +15,7 @@ class Rehearsal:
         if action.session is None:
             return self._core.check(action)
         memory, began = self._sessions.get(action.session) or (Memory(), None)
-        assessment = self._core.assessor.assess(action, memory, began)
+        assessment = self._core.consulted(self._core.assessor.assess(action, memory, began))
         decision = self._core.decide(assessment)
         if decision.verdict == "allow":
             memory.absorb(assessment.memory)

@@ -12,6 +12,8 @@ from sayso.gate.allowing import lapsed_for, spend
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision
 from sayso.model.effect import Effect
+from sayso.model.opinion import Opinion
+from sayso.policy.clearing import judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.document import Merged
@@ -30,7 +32,12 @@ class Account:
         self._prefix = "" if simulation is None else f"{simulation}\t"
 
     def decide(
-        self, tx: Transaction, policy: Policy, effects: tuple[Effect, ...], session: str | None
+        self,
+        tx: Transaction,
+        policy: Policy,
+        effects: tuple[Effect, ...],
+        session: str | None,
+        opinions: tuple[Opinion, ...] = (),
     ) -> tuple[Decision, Policy, frozenset[str]]:
         """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
         lapsed = lapsed_for(tx, self._tenant, self._as_booked(policy), effects)
@@ -40,7 +47,7 @@ class Account:
             granted = policy.granting(grants.in_force(tx, self._tenant, session))
             if (with_grants := decide(granted, effects, lapsed)).verdict == "allow":
                 return with_grants, granted, lapsed
-        return decision, policy, lapsed
+        return judged(policy, decision, opinions), policy, lapsed
 
     def spend(self, tx: Transaction, decision: Decision, policy: Policy, lapsed: frozenset[str]) -> None:
         if decision.verdict != "allow":

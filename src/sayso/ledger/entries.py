@@ -161,6 +161,10 @@ class _Fired(Struct, frozen=True):
     rule: str
 
 
+class _Said(Struct, frozen=True):
+    source: str
+
+
 class Header(Struct, frozen=True):
     """The fields that mean the same in an entry of any type, including types that this version does not know."""
 
@@ -172,12 +176,17 @@ class Header(Struct, frozen=True):
     session: str | None = None
     receipt: int | None = None
     request: str | None = None
+    shadow: bool = False
+    opinions: tuple[_Said, ...] = ()
 
     @property
     def terms(self) -> set[str]:
         """What the entry can be found by."""
         fields = {"verdict": self.verdict, "session": self.session, "receipt": self.receipt, "request": self.request}
         terms = {f"{name}={value}" for name, value in fields.items() if value is not None}
+        terms |= {f"opinion={opinion.source}" for opinion in self.opinions} | (
+            {"shadow=true"} if self.shadow else set()
+        )
         return terms | {f"rule={reason.rule}" for reason in self.reasons}
 
 

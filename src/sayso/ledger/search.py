@@ -16,6 +16,7 @@ class Filter(Struct, frozen=True, kw_only=True):
 
     verdict: str | None = None
     rule: str | None = None
+    opinion: str | None = None
     session: str | None = None
     receipt: int | None = None
     request: str | None = None
@@ -37,6 +38,7 @@ def newest_first(tx: Transaction, tenant: str, wanted: Filter, limit: int) -> It
         "receipt": wanted.receipt,
         "request": wanted.request,
         "session": wanted.session,
+        "opinion": wanted.opinion,
         "rule": wanted.rule,
         "verdict": wanted.verdict,
     }

@@ -7,7 +7,7 @@ from msgspec import Struct, to_builtins
 from sayso.model.effect import Effect
 
 Verdict = Literal["allow", "ask", "deny"]
-ReasonCode = Literal["DENY_RULE", "ASK_RULE", "WEIGHT", "NO_AUTHORITY"]
+ReasonCode = Literal["DENY_RULE", "ASK_RULE", "WEIGHT", "NO_AUTHORITY", "JUDGE_APPROVE", "JUDGE_DENY", "JUDGE_ESCALATE"]
 
 STRICTNESS: dict[Verdict, int] = {"allow": 0, "ask": 1, "deny": 2}
 

@@ -59,6 +59,7 @@ class Policy:
         self.ignored = ignored
         self.limits = {allow.name: allow for allow in self.allows if allow.limit}
         self.assessor = merged.assessor
+        self.judge = merged.judge
         self._priced = [allow for allow in self.allows if allow.currency]
         # A policy that came as text has only a label.
         on_disk = [layer.path for layer in layers if os.path.isabs(layer.path)]

@@ -108,6 +108,25 @@ class Assessor(Table, frozen=True):
     when: When | None = None
 
 
+class Backend(Table, frozen=True):
+    """One judge: Jev's Choice API, an OpenAI-compatible model, or the patterns in a `file` of Sayso's home."""
+
+    kind: Literal["jev", "openai", "rules"]
+    url: Text | None = None
+    model: Text | None = None
+    file: Text | None = None
+
+
+class Judging(Table, frozen=True):
+    """Lets a judge clear the asks whose every reason is in `may_clear`. A second backend stands in for the first."""
+
+    backend: Annotated[tuple[Backend, ...], Meta(min_length=1, max_length=2)]
+    may_clear: tuple[Text, ...] = ("unknown-program", "unread-inline-code")
+    probability: Annotated[float, Meta(ge=0, le=1)] = 0.65
+    margin: Annotated[float, Meta(ge=0, le=1)] = 0.30
+    deadline: Annotated[float, Meta(gt=0, le=15)] = 8.0
+
+
 class Drop(Table, frozen=True):
     """Inherited entries to leave out, by name."""
 
@@ -143,6 +162,7 @@ class Document(Table, frozen=True):
     destination: dict[str, Destination] = {}
     caller: dict[str, Caller] = {}
     assessor: Assessor | None = None
+    judge: Judging | None = None
 
 
 class Merged(Table, frozen=True):
@@ -157,6 +177,7 @@ class Merged(Table, frozen=True):
     destination: dict[str, Destination] = {}
     caller: dict[str, Caller] = {}
     assessor: Assessor | None = None
+    judge: Judging | None = None
 
 
 def listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:

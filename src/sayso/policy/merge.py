@@ -14,6 +14,7 @@ from sayso.policy.document import (
     Allow,
     Assessor,
     Document,
+    Judging,
     Merged,
     Objection,
     Preset,
@@ -71,6 +72,7 @@ class _Stack:
         self.destinations: dict[str, Destination] = {}
         self.callers: dict[str, Caller] = {}
         self.assessor: Assessor | None = None
+        self.judge: Judging | None = None
         self.ignored: list[str] = []
         for layer in presets:
             self.apply(layer)
@@ -87,6 +89,7 @@ class _Stack:
             self.destinations,
             self.callers,
             self.assessor,
+            self.judge,
         )
 
     def apply(self, layer: Layer) -> None:
@@ -110,6 +113,7 @@ class _Stack:
         self.destinations |= document.destination
         self.callers |= {name.casefold(): caller for name, caller in document.caller.items()}
         self.assessor = document.assessor or self.assessor
+        self.judge = document.judge or self.judge
         self._treat_personal_data(document.personal_data)
         self._check_accepts(layer)
 
@@ -146,6 +150,7 @@ class _Stack:
         ]
         self.ignored += [f'caller "{name}": {_shown(to_builtins(one))}' for name, one in document.caller.items()]
         self.ignored += [f"assessor: {_shown(to_builtins(document.assessor))}"] if document.assessor else []
+        self.ignored += [f"judge: {_shown(to_builtins(document.judge))}"] if document.judge else []
         if document.personal_data == "ask":
             self.ignored.append('personal_data = "ask"')
         else:

@@ -62,6 +62,9 @@ TABLE: dict[str, Access] = {
     "GET /v1/shadow/report": _PEOPLE,
     "PUT /v1/shadow/candidate": _ADMINS,
     "DELETE /v1/shadow/candidate": _ADMINS,
+    # For agents that expect a model to guard their commands.
+    "POST /v1/chat/completions": _ANYONE,
+    "GET /v1/models": _ANYONE,
     # Answering.
     "POST /v1/requests/{id}/approve": _PEOPLE,
     "POST /v1/requests/{id}/edit": _PEOPLE,
@@ -79,6 +82,9 @@ TABLE: dict[str, Access] = {
     "GET /v1/playground": _PEOPLE,
     "POST /v1/playground/score": _PEOPLE,
     "POST /v1/playground/history": _PEOPLE,
+    "POST /v1/playground/generate": _PEOPLE,
+    "GET /v1/judge": _PEOPLE,
+    "GET /v1/judge/calibration": _PEOPLE,
     # Proof. An agent reaches only the entries about its own requests.
     "GET /v1/ledger/checkpoint": _ANYONE,
     "GET /v1/ledger/consistency": _ANYONE,
@@ -106,6 +112,7 @@ TABLE: dict[str, Access] = {
     "GET /activity": _PAGE,
     "GET /playground": _PAGE,
     "GET /shadow": _PAGE,
+    "GET /judge": _PAGE,
     "GET /settings": _PAGE,
 }
 

@@ -15,6 +15,7 @@ from sayso.ledger.scrub import was_scrubbed
 from sayso.model.decision import STRICTNESS, Decision, Reason, Verdict
 from sayso.model.effect import Effect
 from sayso.model.errors import PolicyError
+from sayso.policy.clearing import judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.document import listed
@@ -66,7 +67,8 @@ class Policies:
 
 def remake(receipt: Receipt, policy: Policy, lapsed: frozenset[str] | None = None) -> Decision:
     """The one way from a receipt to a decision. Under another policy than its own, say what would have `lapsed`."""
-    return decide(policy, receipt.effects, frozenset(receipt.lapsed) if lapsed is None else lapsed)
+    decision = decide(policy, receipt.effects, frozenset(receipt.lapsed) if lapsed is None else lapsed)
+    return judged(policy, decision, receipt.opinions)
 
 
 def turns_on_scrubbed_text(policy: Policy, effect: Effect) -> bool:

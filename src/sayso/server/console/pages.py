@@ -21,6 +21,7 @@ _NAVIGATION = {
     "/activity": "Activity",
     "/playground": "Playground",
     "/shadow": "Shadow",
+    "/judge": "Judge",
     "/settings": "Settings",
 }
 _templates = Environment(
@@ -68,6 +69,12 @@ def shadow_page(request: Visitor) -> Response[str]:
     return _page(request, "shadow.html")
 
 
+@get("/judge", sync_to_thread=True)
+def judge_page(request: Visitor) -> Response[str]:
+    """How the judge is doing, and which thresholds suit it."""
+    return _page(request, "judge.html")
+
+
 @get("/settings", sync_to_thread=True)
 def settings_page(request: Visitor) -> Response[str]:
     """Passkeys, grants, the policy and keys."""
@@ -113,6 +120,7 @@ ROUTES = [
     activity_page,
     playground_page,
     shadow_page,
+    judge_page,
     settings_page,
     static_file,
 ]

@@ -1,0 +1,1 @@
+"""Model judges, which are asked only about what the gate could not understand."""
