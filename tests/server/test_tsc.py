@@ -171,6 +171,7 @@ GAPS = {
         "EGRESS_SECRET_UNTRUSTED",
     ),
     "7 an empty target": (BARE, {"action.kind": "other", "target": {}}, "SKIP", "INSUFFICIENT_CONTEXT"),
+    "9 a new target beside a bound one": (ROUTINE, {"target.identifier": "chat://new"}, "REVIEW", "NEW_DESTINATION"),
     "9 a new channel": (ROUTINE, {"data.egress.to": "chat://new"}, "REVIEW", "NEW_DESTINATION"),
     "9 a new revision": (
         ROUTINE,
@@ -309,3 +310,8 @@ def test_an_assessor_tightens_the_answer_and_cannot_start_a_loop(server):
         assert ruling(client, ROUTINE) == ("REVIEW", {"ASSESSOR_DOUBTS"})
         assert code_of(client.post("/tsc/validate", json=service.calls[0].body)) == (422, "conflicting_fields")
         assert len(service.calls) == 1
+
+
+def test_a_remark_or_a_source_is_no_second_receiver(reporter):
+    for target in ({"identifier": f"{BOUND} (bound connector)"}, {"kind": "dataset", "identifier": "sales"}):
+        assert ruling(reporter, changed(ROUTINE, {"target": target})) == ("PASS", {"NO_ADVERSE_SIGNAL"})

@@ -30,6 +30,8 @@ _OF_CAPABILITIES: dict[str, EnvelopeKind] = {
     "comms": "publish",
 }
 _CARRYING = ("send", "publish")
+# Targets that data comes from, or is sent by.
+_SOURCES = ("file", "dataset", "tool")
 _MOST_SCOPES = 64
 _REFERENCES = "/provenance/evidence_refs"
 # No star in a binding's `participants` can match this.
@@ -44,8 +46,6 @@ def envelopes_of(asked: Asked) -> list[Action]:
     if max(len(needed), len(granted)) > _MOST_SCOPES:
         complaint = f"with those of the tool, at most {_MOST_SCOPES} scopes may be needed, and as many granted"
         raise InvalidContext("oversized", "/permissions", complaint)
-    target = at(context, "target.identifier") or at(context, "target.domain")
-    receiver = at(context, "data.egress.to") or target
     doubted = "unverified" in (at(context, "target.trust_tier"), at(context, "data.egress.destination_trust"))
     asserted = at(context, "subject.trust_tier") == "unverified"
     amount, currency = _money(context)
@@ -61,7 +61,7 @@ def envelopes_of(asked: Asked) -> list[Action]:
             granted_scopes=[_label(scope, 512) for scope in granted],
             provider_revision=_optional(_reference(context, "revision:"), 512),
             data_classes=at(context, "data.classes", ()),
-            destination=_optional(receiver if kind in _CARRYING else target or receiver, 512),
+            destination=_optional(place, 512),
             # The destination keeps its name, so that every rule about it still fires.
             participants=[_STRANGER] if doubted and kind != "read" else [],
             # Nobody receives a read, so there the doubt falls on its labels.
@@ -73,6 +73,7 @@ def envelopes_of(asked: Asked) -> list[Action]:
             currency=currency if kind == "pay" else None,
         )
         for kind in _kinds(context)
+        for place in _places(context, kind)
     ]
 
 
@@ -88,6 +89,18 @@ def _kinds(context: Context) -> list[EnvelopeKind]:
     if at(context, "data.egress") is not None and not any(kind in _CARRYING for kind in kinds):
         kinds.append("send")
     return list(dict.fromkeys(kinds))
+
+
+def _places(context: Context, kind: EnvelopeKind) -> list[str | None]:
+    """Where it names two receivers, both are judged, so that a bound one cannot stand in front of a new one."""
+    named, to = at(context, "target.identifier"), at(context, "data.egress.to")
+    target = named or at(context, "target.domain")
+    if kind not in _CARRYING or not to:
+        return [target or to]
+    is_source = at(context, "target.kind") in _SOURCES or at(context, "action.kind") in ("data_read", "file_access")
+    # The contract's own examples put a remark after the name: `chat://ops (bound connector)`.
+    is_same = named and re.fullmatch(rf"{re.escape(to)}( \([\w ]*\))?", named)
+    return [to, named] if named and not (is_source or is_same) else [to]
 
 
 def _request_digest(asked: Asked) -> str:
