@@ -6,6 +6,7 @@ import pytest
 from sayso import Action, Gate, NotApproved
 from sayso.ledger.entries import Candidate, Observed, change_for
 from sayso.ledger.log import Ledger
+from sayso.model.opinion import Opinion
 from sayso.shadow import history
 from sayso.shadow.report import report_on
 from sayso.store.database import open_store
@@ -134,3 +135,26 @@ def test_the_policy_in_force_earns_nothing_by_being_its_own_candidate(ledger, li
     found = report_on(ledger, candidate=True)
     assert (found.status, found.bound.refusals) == ("no_evidence", 0)
     assert found.enforced
+
+
+def test_tsc_answers_are_no_evidence_and_a_hosts_name_hides_nothing(ledger):
+    watched(ledger, "question", "ask", "refused", host="tsc", opinions=(Opinion("tsc", "pass", 0),))
+    assert (report_on(ledger).status, history.latest_shadow_policy(ledger)) == ("no_evidence", None)
+    watched(ledger, "action", "allow", "refused", host="tsc")
+    assert (report_on(ledger).status, answers(ledger)) == ("false_passes", [(True, "refused")])
+
+
+def test_a_stricter_policys_refusals_do_not_make_a_looser_one_ready(ledger):
+    def shadow_under(text):
+        policy = policy_of(text)
+        with ledger.store.write() as tx:
+            ledger.keep_policy(tx, policy.digest, policy.canonical)
+        watched(ledger, "ls", "allow", policy=policy.digest)
+        return report_on(ledger)
+
+    for number in range(59):
+        watched(ledger, f"cat {number}", "ask", "refused")
+    assert shadow_under('extends = "none"').ready
+    found = shadow_under('extends = "none"\n[[allow]]\nname = "all"\nwhen = {}')
+    assert (found.status, found.bound.refusals) == ("too_few_refusals", 0)
+    assert "would allow 59 of those" in found.explanation

@@ -14,6 +14,7 @@ from sayso.gate import publishing
 from sayso.gate.core import GateCore
 from sayso.ledger.entries import Observed, grant_for, receipt_for
 from sayso.model.locations import sayso_home
+from sayso.model.opinion import Opinion
 from sayso.policy.decide import decide
 from sayso.policy.layer import Homes, parse
 from sayso.policy.merge import merge
@@ -157,3 +158,11 @@ def test_bad_input_is_explained(core):
     assert "no such policy file" in sayso("policy", "what-if", "absent.toml", code=1)
     assert "there is no ledger" in sayso("policy", "what-if", "strict", code=1)
     assert "cannot read" in sayso("policy", "what-if", "strict", "--log", "absent", code=1)
+
+
+def test_tsc_answers_neither_flip_nor_spend_a_budget(core):
+    record(core, SHIP, shadow=True, opinions=(Opinion("tsc", "pass", 0),))
+    action = record(core, SHIP, minutes=1)
+    answer = what_if(OPEN + 'limit = { count = 1, per = "day" }\n')
+    assert (answer["decisions"], answer["loosened"], flips(answer)) == (1, 1, [action])
+    assert any("Left out (1)" in note for note in answer["notes"])

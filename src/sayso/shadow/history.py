@@ -69,6 +69,11 @@ def with_receipts(
                 yield tried, receipt
 
 
+def is_tsc_answer(receipt: Receipt) -> bool:
+    """A question about a context, and no action. Its `host` would not tell, since any caller may name one."""
+    return any(opinion.source == "tsc" for opinion in receipt.opinions)
+
+
 def latest_candidacy(ledger: Ledger) -> Candidacy | None:
     """The last time that a policy was put on trial, even if that has been stopped."""
     disagreed = set()
@@ -84,7 +89,7 @@ def latest_candidacy(ledger: Ledger) -> Candidacy | None:
 def latest_shadow_policy(ledger: Ledger) -> str | None:
     """The digest of the policy behind the newest decision that was not enforced."""
     receipts = (entry for _, entry in _newest_with(ledger, SHADOW_MARK) if isinstance(entry, Receipt))
-    return next((receipt.policy for receipt in receipts if receipt.shadow), None)
+    return next((receipt.policy for receipt in receipts if receipt.shadow and not is_tsc_answer(receipt)), None)
 
 
 def stored_policy(ledger: Ledger, digest: str) -> Policy | None:
@@ -113,6 +118,7 @@ def _joined(
                 index: entry
                 for index, body in search.oldest_first(tx, tenant, start, min(_PAGE, size - start))
                 if isinstance(entry := decode(body), Receipt)
+                and not is_tsc_answer(entry)
                 and (earliest is None or microseconds(entry.time) >= earliest)
             }
             sequels = _found_by(tx, tenant, "receipt", receipts, size)

@@ -12,6 +12,7 @@ from sayso.ledger.log import Ledger
 from sayso.model.decision import Verdict
 from sayso.model.effect import Effect
 from sayso.policy.compiled import Policy
+from sayso.policy.decide import decide
 from sayso.shadow import history
 from sayso.shadow.bounds import trials_needed, upper_bound
 from sayso.shadow.trials import Trial
@@ -125,7 +126,7 @@ def report_on(
         digest = candidacy.digest if candidacy else None
     else:
         digest = history.latest_shadow_policy(ledger)
-    tally = _Tally(history.stored_policy(ledger, digest) if digest else None)
+    tally = _Tally(history.stored_policy(ledger, digest) if digest else None, digest)
     for trial in history.trials(ledger, since=since, candidate=candidate, progress=progress):
         tally.add(trial)
     return tally.report(digest if candidate else None)
@@ -145,8 +146,11 @@ class _Sample:
 
 
 class _Tally:
-    def __init__(self, policy: Policy | None) -> None:
+    def __init__(self, policy: Policy | None, latest: str | None = None) -> None:
+        """`latest` is the policy's digest, where it is the newest of those that gave the verdicts."""
         self.policy = policy
+        self.latest = latest
+        self.earlier_refusals = self.reopened = 0
         self.verdicts: dict[Verdict, int] = {"allow": 0, "ask": 0, "deny": 0}
         self.enforced = self.reviews = self.saved = self.refusals = 0
         self.seconds_waited = self.seconds_saved = 0.0
@@ -178,6 +182,10 @@ class _Tally:
         self.refusals += trial.answer == "refused"
         self.unjudged[trial.verdict] += trial.answer is None
         self._note_fired(trial.effects)
+        if self.policy and self.latest not in (None, trial.policy) and trial.answer == "refused":
+            self.earlier_refusals += 1
+            lapsed = self.policy.expired(trial.time.timestamp())
+            self.reopened += decide(self.policy, trial.effects, lapsed).verdict == "allow"
         if false_pass:
             self.false_passes.add(trial)
         elif trial.verdict == "allow" and trial.answer == "approved":
@@ -188,9 +196,17 @@ class _Tally:
 
     def report(self, candidate: str | None) -> Report:
         decisions, required = sum(self.verdicts.values()), trials_needed(TOLERATED_RATE, CONFIDENCE)
-        upper = upper_bound(self.false_passes.count, self.refusals, CONFIDENCE)
-        bound = Bound(self.refusals, upper, CONFIDENCE, TOLERATED_RATE, required, max(0, required - self.refusals))
+        # What stricter policies caught cannot vouch for a looser one.
+        is_looser = self.reopened > 0 and not self.false_passes.count
+        refusals = self.refusals - self.earlier_refusals if is_looser else self.refusals
+        upper = upper_bound(self.false_passes.count, refusals, CONFIDENCE)
+        bound = Bound(refusals, upper, CONFIDENCE, TOLERATED_RATE, required, max(0, required - refusals))
         status, explanation = _conclusion(decisions, self.false_passes.count, bound)
+        if is_looser:
+            explanation += (
+                f" Refusals under other policies ({self.earlier_refusals:,}) do not count, since the latest policy"
+                f" would allow {self.reopened:,} of those actions. `sayso policy what-if` lists such flips."
+            )
         share = self.saved / self.reviews if self.reviews else None
         return Report(
             ready=status == "ready",

@@ -14,6 +14,7 @@ from sayso.ledger.stored import published_by
 from sayso.model.decision import STRICTNESS, Decision
 from sayso.policy.compiled import Policy
 from sayso.policy.document import Allow
+from sayso.shadow.history import is_tsc_answer
 from sayso.shadow.replay import Policies, remake, turns_on_scrubbed_text
 from sayso.shadow.what_if_budgets import Budgets
 from sayso.shadow.what_if_flips import Doubt, Flip, Flips, Group
@@ -54,6 +55,7 @@ class WhatIf:
         self._counts: Counter[str] = Counter()
         self._doubts: Counter[Doubt | None] = Counter()
         self._reshaped: Counter[str] = Counter()
+        self._tsc_answers = 0
 
     def policy(self, digest: str, canonical: bytes) -> None:
         self._policies.add(digest, canonical)
@@ -66,7 +68,9 @@ class WhatIf:
         if header.type == "ran":
             return
         entry = entries.decode(body)
-        if isinstance(entry, Receipt) and (recorded := self._policies.compiled(entry.policy)):
+        if isinstance(entry, Receipt) and is_tsc_answer(entry):
+            self._tsc_answers += self._is_counted(entry.time)
+        elif isinstance(entry, Receipt) and (recorded := self._policies.compiled(entry.policy)):
             self._judge(index, entry, recorded)
         elif header.type == "receipt":
             self._counts["unjudged"] += self._is_counted(header.time)
@@ -184,3 +188,5 @@ class WhatIf:
             yield f'Marked "redacted target" ({count:,}): the verdict turns on text that the ledger left out.'
         if count := self._counts["unjudged"]:
             yield f"Not judged ({count:,}): these do not replay as recorded. `sayso log replay` says why."
+        if count := self._tsc_answers:
+            yield f"Left out ({count:,}): answers of /tsc/validate, which grant nothing and spend no budget."
