@@ -124,3 +124,17 @@ def test_no_set_of_suggestions_passes_a_refusal_and_the_counts_are_true(approved
         assert passing([found], approved) == found.alone
         others = [other for other in advice.suggestions if other is not found]
         assert advice.saved - passing(others, approved) == found.saves > 0
+
+
+@pytest.mark.parametrize("folder", ["/home/ada/.config", "/home/ada/.local/bin", "/Users/ada/Library", "/data/ci/ada"])
+def test_a_few_files_do_not_open_a_home_or_its_shared_folders(folder, monkeypatch):
+    monkeypatch.setenv("HOME", "/data/ci/ada")
+    assert not suggested([trial(effect(scope="home", target=f"{folder}/{name}")) for name in "abc"])
+    assert suggested([trial(effect(scope="home", target=f"{folder}/app/own/{name}")) for name in "abc"])
+
+
+def test_deleting_a_few_files_does_not_open_their_folder():
+    gone = [effect("delete", "file.delete", "home", "irreversible", target=f"/home/ada/work/{name}") for name in "abc"]
+    assert not suggested(map(trial, gone))
+    (found,) = suggested([trial(gone[0])] * 3)
+    assert found.allow.when.target == "/home/ada/work/a"

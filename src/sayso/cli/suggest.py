@@ -109,6 +109,8 @@ def _as_text(found: Suggestion) -> str:
     comments = [f"{saves}, such as: {visible(example)}"]
     if found.allow.when.target is None:
         comments.append("These effects name no target, so it covers this operation on any.")
+    elif found.targets > 1:
+        comments.append("Its * covers other targets too, at any depth.")
     return "".join(f"{line}\n" for line in (*(f"# {comment}" for comment in comments), *as_toml(found.allow)))
 
 

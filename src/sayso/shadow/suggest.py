@@ -1,6 +1,7 @@
 """Turns repeated approvals into the narrowest `[[allow]]` entries, and counts what each would have saved."""
 
 import hashlib
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,8 @@ SEVERAL = 3
 # Understanding cuts a list of operands at this length, and leaves no mark.
 _OPERANDS_CUT_AT = 200
 _HOME = re.compile(r"/(home|Users)/[^/]+")
+# In a home directory, these hold the settings and programs of many others.
+_SHARED_IN_A_HOME = re.compile(r"/(\.config|\.local(/bin|/share)?|bin|Library(/[^/]+)?)$")
 _Effects = tuple[Effect, ...]
 
 
@@ -168,10 +171,17 @@ def _folder_of(effect: Effect) -> str | None:
     if effect.sensitivity == "high" or effect.kind == "pay":
         return None
     if effect.operation.startswith("file.") and target.startswith("/"):
-        return None if SYSTEM_FOLDER.fullmatch(folder) or _HOME.fullmatch(folder) else folder
+        return (
+            None if effect.kind == "delete" or SYSTEM_FOLDER.fullmatch(folder) or _is_all_of_a_home(folder) else folder
+        )
     if effect.operation.startswith("git.push"):
         return folder if "/" in folder else None
     return folder if re.fullmatch(r"https?://[^/\s]+/\S+", folder) else None
+
+
+def _is_all_of_a_home(folder: str) -> bool:
+    home, own = _SHARED_IN_A_HOME.sub("", folder), os.path.expanduser("~")
+    return _HOME.fullmatch(home) is not None or home in (own.rstrip("/"), os.path.realpath(own))
 
 
 def _counted(

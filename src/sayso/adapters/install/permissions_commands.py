@@ -19,6 +19,13 @@ _WORD = re.compile(r"[A-Za-z0-9][\w:+.-]*", re.ASCII)
 _BLANKET = "It is a blanket rule: it would let any code run. Sayso judges each such command by what it does."
 # An entry for one of these would hold for every other command that is run the same way.
 _WRAPPING = ("privilege.elevate", "ssh.run", "docker.container.exec", "k8s.pod.exec")
+# Flags that hold a command back, in ways that its effects may not show: the programs, the flag, and its bolder form.
+_RESTRAINTS = (
+    (r".*", r"--force-with-lease(=.*)?", "--force"),
+    (r".*", r"--(draft|prerelease|dry-?run|check|interactive|ignore-scripts|force-if-includes)(=.*)?", ""),
+    (r"gh|glab", r"-d", ""),
+    (r"p?kill|killall", r"-(SIG)?(HUP|USR[12]|CONT|WINCH)|-[01]", "-KILL"),
+)
 
 
 class CommandRule:
@@ -73,8 +80,10 @@ class CommandRule:
         for neighbour in self._neighbours():
             before = bench.decide(neighbour)
             if widened.decide(neighbour).verdict == "allow" != before.verdict and not _adds_routine(before, own):
-                shown = (command_of(neighbour) or "").replace(_OTHER, "OTHER").replace(ANY, "*")
-                raise NotCarried(f"An entry would be wider than the rule: it would also pass `{shown}`.")
+                raise _too_wide(neighbour)
+        for bolder in self._unrestrained():
+            if widened.decide(bolder).verdict == "allow" != bench.decide(bolder).verdict:
+                raise _too_wide(bolder)
         return entries
 
     def objecting(self, bench: Bench, spared: list[Action]) -> Entries:
@@ -177,6 +186,20 @@ class CommandRule:
                 yield from map(Action.shell, dict.fromkeys([" ".join(words), " ".join(words) + tail]))
         if longer and not self._open and not self._text.endswith(ANY):
             yield Action.shell(f"{self._text} {_OTHER}")
+
+    def _unrestrained(self) -> Iterator[Action]:
+        """Its commands, without a flag that held them back."""
+        tails = ("", f" {ANY}", f" {ANY} {ANY}") if self._open else ("",)
+        for at, word in enumerate(self._words):
+            for programs, flag, bolder in _RESTRAINTS:
+                if re.fullmatch(programs, self._words[0].rpartition("/")[2]) and re.fullmatch(flag, word):
+                    words = [*self._words[:at], *bolder.split(), *self._words[at + 1 :]]
+                    yield from (Action.shell(" ".join(words) + tail) for tail in tails)
+
+
+def _too_wide(other: Action) -> NotCarried:
+    shown = (command_of(other) or "").replace(_OTHER, "OTHER").replace(ANY, "*")
+    return NotCarried(f"An entry would be wider than the rule: it would also pass `{shown}`.")
 
 
 def _is_understood(decision: Decision) -> bool:
