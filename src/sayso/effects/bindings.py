@@ -31,7 +31,7 @@ def place_of(destination: str | None, destinations: Mapping[str, Destination], c
         return Place()
     best = max(names, key=lambda name: ("*" not in name, len(name), matches(name, destination), name))
     found = destinations[best]
-    may_use = found.callers is None or caller in map(str.casefold, found.callers)
+    may_use = found.callers is None or caller in [name.casefold() for name in found.callers]
     return Place(found if may_use and matches(best, destination) else None, found.production)
 
 
