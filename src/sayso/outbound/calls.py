@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import threading
+import time
 from typing import TYPE_CHECKING, Any, Literal
 
 from sayso.model.version import VERSION
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import httpx
 
 LARGEST_REPLY = 1024 * 1024
+_REFUSALS = (400, 403, 422)
+_LONGEST_COMPLAINT = 4096
 _HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json",
@@ -36,6 +39,7 @@ def post_json(
     largest: int = LARGEST_REPLY,
 ) -> Any:
     """The parsed reply, or a `Fault`. It is sent once, with its origin's key if there is one. Safe across threads."""
+    end = time.monotonic() + seconds
     origin, headers = origin_of(url), dict(_HEADERS)
     if (key := key_for(origin)) is not None:
         headers[key_header] = f"Bearer {key}" if key_header == "Authorization" else key
@@ -43,7 +47,7 @@ def post_json(
     exchange = _exchange(client, origin, url, headers, json.dumps(body, allow_nan=False).encode(), largest)
     call = asyncio.run_coroutine_threadsafe(exchange, loop)
     try:
-        reply = call.result(seconds)
+        reply = call.result(end - time.monotonic())
     except TimeoutError:
         raise TimedOut(f"{origin} did not answer in time") from None
     finally:
@@ -66,7 +70,7 @@ async def _exchange(
         try:
             if (status := response.status_code) != 200:
                 cure = "; check its key in services.toml" if status in (401, 403) else ""
-                raise Outage(f"{origin} answered with status {status}{cure}", status)
+                raise Outage(f"{origin} answered with status {status}{cure}", status, await _complaint(response))
             async for chunk in response.aiter_raw():
                 reply += chunk
                 if len(reply) > largest:
@@ -78,6 +82,14 @@ async def _exchange(
     except (httpx.HTTPError, OSError) as error:
         raise Outage(f"the call to {origin} failed ({type(error).__name__})") from None
     return reply
+
+
+async def _complaint(response: "httpx.Response") -> str:
+    """Only a refusal says what to send instead. No other failure's body is worth waiting for."""
+    if response.status_code in _REFUSALS:
+        async for start in response.aiter_raw(_LONGEST_COMPLAINT):
+            return start.decode(errors="replace")
+    return ""
 
 
 class _Pool:
@@ -103,7 +115,7 @@ class _Pool:
             if (local := origin.is_loopback) not in self._clients:
                 try:
                     # What is for this machine may be in the clear, so it never goes through a proxy.
-                    self._clients[local] = httpx.AsyncClient(trust_env=not local, follow_redirects=False)
+                    self._clients[local] = httpx.AsyncClient(trust_env=not local, follow_redirects=False, timeout=None)
                 except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
                     cause = type(error).__name__
                     raise Misconfigured(f"the environment's proxy or certificates cannot be used ({cause})") from None

@@ -18,13 +18,14 @@ class TimedOut(Fault):
 
 
 class Outage(Fault):
-    """No connection, or a `status` other than 200."""
+    """No connection, or a `status` other than 200. `complaint` is the start of that reply, and is never shown."""
 
     code = "outage"
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, complaint: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.complaint = complaint
 
 
 class BadReply(Fault):

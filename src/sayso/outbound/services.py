@@ -35,6 +35,12 @@ class Origin(Struct, frozen=True):
         return f"{self.scheme}://{host}" + ("" if self.port == _PORTS[self.scheme] else f":{self.port}")
 
 
+KEY_VARIABLES = {
+    Origin("https", "api.openai.com", 443): "OPENAI_API_KEY",
+    Origin("https", "api.typesafe.ai", 443): "TYPESAFE_API_KEY",
+}
+
+
 def origin_of(url: str) -> Origin:
     """Refuses any URL that two parsers could read differently."""
     try:
@@ -56,7 +62,7 @@ def origin_of(url: str) -> Origin:
 
 
 def key_for(origin: Origin) -> str | None:
-    """Read at each call, so that a new key needs no restart."""
+    """Read at each call, so that a new key needs no restart. The file wins over a vendor's usual variable."""
     path = os.path.join(sayso_home(), "services.toml")
     keys: dict[Origin, str] = {}
     for number, (name, table) in enumerate(_tables(path).items(), 1):
@@ -68,7 +74,16 @@ def key_for(origin: Origin) -> str | None:
         if listed in keys:
             raise Misconfigured(f"{path}: entry {number}: {listed} is listed twice; keep one")
         keys[listed] = key
-    return keys.get(origin)
+    return keys.get(origin) or _from_environment(origin)
+
+
+def _from_environment(origin: Origin) -> str | None:
+    if origin not in KEY_VARIABLES:
+        return None
+    key = os.environ.get(KEY_VARIABLES[origin], "").strip()
+    if not re.fullmatch("[!-~]*", key):
+        raise Misconfigured(f"${KEY_VARIABLES[origin]} must be one word of ASCII")
+    return key or None
 
 
 def _tables(path: str) -> dict[str, Any]:

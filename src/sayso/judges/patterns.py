@@ -1,0 +1,98 @@
+"""A file of regular expressions as a judge, in the format of approval-judge-bridge."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from typing import Any
+
+from sayso.judges.answer import CLASSES, Answer, NoAnswer, bare_word
+from sayso.judges.files import text_of
+from sayso.judges.question import Question
+from sayso.model.locations import sayso_home
+from sayso.model.opinion import JudgeClass
+from sayso.outbound.faults import Misconfigured
+
+DEFAULT_FILE = "rules.json"
+_SHAPE = 'write {"deny": [...], "escalate": [...], "approve": [...]}, with patterns in quotes'
+# A search that backtracks holds the interpreter's lock and cannot be interrupted, so it gets a process of its own.
+# The alarm ends that process even if this one is gone.
+_SEARCH = """
+import json, re, signal, sys
+signal.alarm(20)
+patterns, command = json.load(sys.stdin)
+print(next((number for number, pattern in enumerate(patterns) if re.search(pattern, command)), -1))
+"""
+
+
+class PatternJudge:
+    def __init__(self, name: str) -> None:
+        if not re.fullmatch(r"\w[\w. -]*", name):
+            raise Misconfigured(f"a judge's `file` is a bare name, such as {DEFAULT_FILE}, inside {sayso_home()}")
+        self._rules = _read(os.path.join(sayso_home(), name))
+        self.criteria = hashlib.sha256(json.dumps(self._rules).encode()).hexdigest()
+
+    def answer(self, question: Question, end: float) -> Answer:
+        task = json.dumps([[pattern for _, _, pattern in self._rules], question.command]).encode()
+        try:
+            search = subprocess.run(
+                [sys.executable, "-I", "-S", "-c", _SEARCH],
+                input=task,
+                capture_output=True,
+                timeout=end - time.monotonic(),
+                check=True,
+            )
+        except subprocess.TimeoutExpired:
+            # Not an outage: a deny pattern may have been about to match.
+            raise NoAnswer("timeout", "the patterns took too long; look for nested repeats such as (a+)+") from None
+        if (hit := int(search.stdout)) < 0:
+            return bare_word("escalate", {"rule": "none"})
+        winner, number, _ = self._rules[hit]
+        return bare_word(winner, {"rule": f"{winner} {number}"})
+
+
+def _read(path: str) -> list[tuple[JudgeClass, int, str]]:
+    """In the order in which they are tried. No message quotes the file, which could be one that holds keys."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(table := dict(pairs)) < len(pairs):
+            raise Misconfigured(f"{path}: a key is there twice; join its lists")
+        return table
+
+    try:
+        table = json.loads(text_of(path), object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise Misconfigured(f"{path}:{error.lineno}: this is not JSON ({error.msg}); {_SHAPE}") from None
+    except (ValueError, RecursionError):
+        raise Misconfigured(f"{path}: this is not JSON; {_SHAPE}") from None
+    if not isinstance(table, dict):
+        raise Misconfigured(f"{path}: {_SHAPE}")
+    for number, key in enumerate(table, 1):
+        if key not in CLASSES and not key.startswith("_"):
+            raise Misconfigured(f"{path}: key {number} is not deny, escalate or approve; start a comment's key with _")
+    rules = []
+    for name in CLASSES:
+        if not isinstance(patterns := table.get(name, []), list):
+            raise Misconfigured(f"{path}: `{name}` is not a list; {_SHAPE}")
+        for number, pattern in enumerate(patterns, 1):
+            rules.append((name, number, _checked(pattern, f"{path}: pattern {number} of `{name}`")))
+    if not rules:
+        raise Misconfigured(f"{path} has no patterns; {_SHAPE}")
+    return rules
+
+
+def _checked(pattern: object, place: str) -> str:
+    if not isinstance(pattern, str) or not pattern.strip():
+        raise Misconfigured(f"{place} must be text in quotes, and not blank")
+    if "\b" in pattern:
+        raise Misconfigured(rf"{place} has \b, which JSON reads as a backspace; write \\b")
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise Misconfigured(f"{place} is not a regular expression: {error}") from None
+    except (OverflowError, RecursionError, ValueError):
+        raise Misconfigured(f"{place} is not a regular expression that Python can compile") from None
+    return pattern
