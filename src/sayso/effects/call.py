@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso.effects.survey import Survey
 from sayso.effects.values import CLEAN, EMPTY, FOREIGN, HOLE, Taint, Value
-from sayso.model.effect import Effect, Kind, Reversibility, Scope, Sensitivity, Span, Trust
+from sayso.model.effect import INLINE, Effect, Kind, Reversibility, Scope, Sensitivity, Span, Trust
 
 Flags = dict[str, list[Value]]
 
@@ -104,6 +104,8 @@ class Call(Struct):
         """Add an effect, caused by the argument `at` or else by the whole command."""
         span = at.span or self.span if at else self.span
         tool = self.name or None
+        if kind == "unknown":
+            self.survey.unfollowed.append(self)
         self.survey.add(
             Effect(kind, operation, scope, reversibility, sensitivity, target, tool, span, detail, tags, data, trust)
         )
@@ -113,16 +115,16 @@ class Call(Struct):
         target = at.shown[:200] if at else None
         self.emit("unknown", operation, "unknown", "unknown", target=target, detail=detail, at=at)
 
-    def unread_code(self, code: Value, what: str = "code") -> None:
-        """Say that it runs code which cannot be read."""
+    def unread_code(self, code: Value, what: str = "code", *, is_text: bool = False) -> None:
+        """Say that it runs code which cannot be read. With `is_text`, `code` is that code and not a name for it."""
         origins = tuple(sorted(code.taint & FOREIGN))
         if origins:
             detail = f"runs {what} that was {' and '.join(origins)}"
             self.emit("execute", "code.run", "unknown", "unknown", detail=detail, tags=origins, at=code)
         else:
-            self.emit(
-                "unknown", "code.unread", "unknown", "unknown", detail=f"runs {what} that cannot be read", at=code
-            )
+            detail = f"runs {what} that cannot be read"
+            tags = (INLINE,) if is_text and code.is_spelled_out else ()
+            self.emit("unknown", "code.unread", "unknown", "unknown", detail=detail, tags=tags, at=code)
 
     def path(self, value: Value, *, follow: bool = True) -> str | None:
         """The real path that an argument names, if that is known."""

@@ -89,7 +89,7 @@ def run_source(call: Call, source: Source, language: str | None, arguments: Sequ
         pass
     elif language == "shell" or (language in _READERS and HOLE not in text.text):
         with call.survey.inside(
-            text.span, name=source.name, path=source.path, lenient=source.lenient if source.path else None
+            text.span, name=source.name, path=source.path, lenient=source.lenient if source.path else None, code=text
         ):
             if language == "shell":
                 return call.run_shell(text, arguments, name=Value(source.path or "sh"))
@@ -97,7 +97,7 @@ def run_source(call: Call, source: Source, language: str | None, arguments: Sequ
             return reader(call, source, arguments)
     else:
         if source.own:
-            call.unread_code(text, source.name or f"inline {language} code")
+            call.unread_code(text, source.name or f"inline {language} code", is_text=source.path is None)
         if not in_cache(source.name or ""):
             from sayso.effects import spelled  # Its patterns are seldom needed.
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from sayso.effects.memory import Memory, Site
-from sayso.effects.values import CLEAN, FOREIGN, Value
+from sayso.effects.values import CLEAN, EMPTY, FOREIGN, Value
 from sayso.effects.world.disk import Disk
 from sayso.effects.world.elsewhere import RemoteDisk
 from sayso.effects.world.places import Places, git_root
 from sayso.model import limits
 from sayso.model.definitions import Definitions
-from sayso.model.effect import Effect, Scope, Span
+from sayso.model.effect import INDIRECT, INLINE, Effect, Scope, Span
 from sayso.model.errors import LimitExceeded
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ class Survey:
 
     __slots__ = (
         "_repositories", "_steps", "awaiting_success", "catalogue", "committed_deleted", "definitions", "disk",
-        "drained", "effects", "expanded", "lenient", "memory", "outer_span", "places", "probe", "reading", "remote",
-        "running", "succeeded", "uncertain",
+        "drained", "effects", "expanded", "indirect", "lenient", "memory", "outer_span", "places", "probe", "reading",
+        "remote", "running", "succeeded", "uncertain", "unfollowed",
     )  # fmt: skip
 
     def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:
@@ -46,6 +46,9 @@ class Survey:
         # The scripts and recipes being read, outermost first: their names for people, and their paths.
         self.reading: tuple[str, ...] = ()
         self.running: tuple[str, ...] = ()
+        # Inside code that the action does not spell out, be it a file's or a command's output.
+        self.indirect = False
+        self.unfollowed = disk.unfollowed
         # Inside a command that runs on another machine or in a container.
         self.remote: Scope | None = None
         # How many conditions enclose the command in hand.
@@ -66,6 +69,8 @@ class Survey:
             return
         if self.remote is not None and (effect.kind != "read" or effect.scope != "remote"):
             effect = replace(effect, scope=self.remote)
+        if self.indirect and effect.kind == "unknown":
+            effect = replace(effect, tags=(*(tag for tag in effect.tags if tag != INLINE), INDIRECT))
         if self.reading and effect.detail:
             effect = replace(effect, detail=f"{effect.detail} (in {self.reading[-1]})")
         if self.outer_span is not None:
@@ -81,20 +86,27 @@ class Survey:
 
     @contextmanager
     def inside(
-        self, span: Span | None, *, name: str | None = None, path: str | None = None, lenient: bool | None = None
+        self,
+        span: Span | None,
+        *,
+        name: str | None = None,
+        path: str | None = None,
+        lenient: bool | None = None,
+        code: Value = EMPTY,
     ) -> Iterator[None]:
         """Read code that the text at `span` leads to. `name` is the script or recipe, for people."""
-        before = self.outer_span, self.reading, self.running, self.lenient
+        before = self.outer_span, self.reading, self.running, self.lenient, self.indirect
         if len(self.reading) >= limits.NESTING:
             raise LimitExceeded(f"scripts are nested more than {limits.NESTING} deep")
         self.outer_span = self.outer_span or span
         self.reading += (name,) if name else ()
         self.running += (path,) if path else ()
         self.lenient = self.lenient if lenient is None else lenient
+        self.indirect = self.indirect or bool(name or path) or not code.is_spelled_out
         try:
             yield
         finally:
-            self.outer_span, self.reading, self.running, self.lenient = before
+            self.outer_span, self.reading, self.running, self.lenient, self.indirect = before
 
     @contextmanager
     def supposing(self, remote: Scope | None = None) -> Iterator[None]:

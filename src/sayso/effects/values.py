@@ -34,6 +34,7 @@ ORDINARY: Taint = frozenset(
     {LOCAL, COMPUTED, DOWNLOADED, DECODED, AUTHORED, SPLITS, UNSET_TMPDIR, OWN_JOB, MAY_BE_EMPTY}
 )
 FOREIGN: Taint = frozenset({DOWNLOADED, DECODED})
+_SPELLED: Taint = frozenset({AUTHORED})
 
 
 class Selection(Struct, frozen=True):
@@ -68,6 +69,11 @@ class Value(Struct, frozen=True):
     @property
     def known(self) -> bool:
         return HOLE not in self.text and NAME not in self.text
+
+    @property
+    def is_spelled_out(self) -> bool:
+        """Whether whoever reads the command knows all of this text."""
+        return self.known and self.taint <= _SPELLED
 
     @property
     def shown(self) -> str:

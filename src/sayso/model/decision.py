@@ -60,6 +60,11 @@ def needs_of(decision: Decision) -> tuple[Need, ...]:
     return tuple(dict.fromkeys(need for ruling in decision.rulings for need in ruling.needs))
 
 
+def judge_said(decision: Decision) -> Reason | None:
+    """What came of putting it before a judge, if it was."""
+    return next((reason for reason in decision.reasons if reason.code.startswith("JUDGE_")), None)
+
+
 def as_answer(decision: Decision) -> dict[str, Any]:
     """The JSON form that `sayso check` prints."""
     return {

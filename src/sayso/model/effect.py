@@ -13,6 +13,10 @@ Trust = Literal["trusted", "untrusted"]
 DataClass = Literal["public", "internal", "confidential", "pii", "financial", "credential", "secret", "regulated"]
 Span = tuple[int, int]
 
+# Tags of an unknown effect: it is code whose whole text is in the action, or it lies in text that is not.
+INLINE = "inline"
+INDIRECT = "indirect"
+
 
 class Effect(Struct, frozen=True, omit_defaults=True, gc=False):
     """One thing that an action would do.

@@ -9,6 +9,14 @@ JudgeClass = Literal["approve", "deny", "escalate"]
 JUDGE = "judge"
 # The code of a judge's opinion that is a sound answer. Any other says why there was none.
 ANSWERED = "answered"
+# The codes of an opinion that was never sought, since the gate would not put the action before a judge.
+WITHHELD = {
+    "addresses_reviewer": "its text addresses the reviewer",
+    "foreign_code": "it may run something downloaded or decoded",
+    "names_settings": "it names Sayso's or an agent's settings",
+    "names_secret": "it is given a secret, or names one",
+    "partly_hidden": "the judge could not see all that runs",
+}
 
 
 class Told(Struct, frozen=True):

@@ -14,6 +14,7 @@ Preset = Literal["coding", "strict", "service"]
 Base = Literal[Preset, "none"]
 Period = Literal["minute", "hour", "day", "week", "month"]
 Objection = Literal["ask", "deny"]
+BackendKind = Literal["jev", "openai", "rules"]
 Text = Annotated[str, Meta(min_length=1)]
 Amount = str | int | float
 _SOME = Meta(min_length=1)
@@ -111,7 +112,7 @@ class Assessor(Table, frozen=True):
 class Backend(Table, frozen=True):
     """One judge: Jev's Choice API, an OpenAI-compatible model, or the patterns in a `file` of Sayso's home."""
 
-    kind: Literal["jev", "openai", "rules"]
+    kind: BackendKind
     url: Text | None = None
     model: Text | None = None
     file: Text | None = None

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from sayso.model.envelope import as_amount, is_currency
 from sayso.model.errors import InvalidInput, PolicyError
+from sayso.model.opinion import JUDGE
 from sayso.model.text import decode
 from sayso.policy.document import NO_AUTHORITY, Allow, Amount, Base, Document, Rule, When, listed
 from sayso.policy.locate import Keys, is_json, key_lines
@@ -147,8 +148,8 @@ def _check_entries(layer: Layer) -> None:
             keys = (table, index, "name")
             if entry.name in seen:
                 raise layer.error(keys, f'an earlier {table} is also named "{entry.name}"; rename one')
-            if entry.name == NO_AUTHORITY:
-                raise layer.error(keys, f'the name "{NO_AUTHORITY}" is reserved; choose another')
+            if entry.name in (NO_AUTHORITY, JUDGE):
+                raise layer.error(keys, f'the name "{entry.name}" is reserved; choose another')
             seen.add(entry.name)
             when = entry.when
             for key, names in (

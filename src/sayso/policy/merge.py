@@ -116,6 +116,10 @@ class _Stack:
         self.judge = document.judge or self.judge
         self._treat_personal_data(document.personal_data)
         self._check_accepts(layer)
+        if document.judge:
+            from sayso.policy.judge_table import check_judge  # Most policies have no judge.
+
+            check_judge(layer, self.rules)
 
     def switch_preset(self, project: Layer) -> None:
         """Put the project's preset under what the user's file says."""

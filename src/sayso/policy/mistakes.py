@@ -18,10 +18,14 @@ _TABLES: dict[str, type[document.Table]] = {
     "drop": document.Drop,
     "when": document.When,
     "limit": document.Limit,
+    "assessor": document.Assessor,
+    "judge": document.Judging,
+    "backend": document.Backend,
 }
 _CHOICES: dict[str, Any] = {
     "extends": document.Base,
     "verdict": document.Objection,
+    "personal_data": document.Objection,
     "per": document.Period,
     "expect": Verdict,
     "kind": Kind,
@@ -64,11 +68,14 @@ def explain(complaint: str) -> tuple[Keys, str]:
     if found := re.fullmatch(r"Invalid enum value .(.*).", problem, re.DOTALL):
         if (name, found[1]) == ("verdict", "allow"):
             return keys, "a rule can only ask or deny; to grant something, write an [[allow]]"
-        return keys, f'"{found[1]}" is not a value of {name}; {suggestion(found[1], get_args(_CHOICES[name]))}'
+        choices = document.BackendKind if keys[0] == "judge" else _CHOICES[name]
+        return keys, f'"{found[1]}" is not a value of {name}; {suggestion(found[1], get_args(choices))}'
     if problem.endswith("of length >= 1"):
         return keys, f"{name} is empty; give it a value or leave it out"
     if keys in (("rule",), ("allow",), ("test",)):
         return keys, f"{name} must be a list of tables; write each as [[{name}]], with double brackets"
+    if keys == ("judge", "backend") and "`object`" in problem:
+        return keys, "backend must be a list of tables; write each as [[judge.backend]], with double brackets"
     if keys in (("program",), ("tool",)):
         return keys, f"each {name} must be a table of its own; write it as [{name}.NAME]"
     return keys, f"{name}: " + re.sub(r"`([\w |]+)`", _in_words, problem).replace("Expected", "expected")

@@ -99,7 +99,7 @@ class Walker(Flow):
             inner.run(state)
             return [], []
 
-        with self.survey.inside(text.span or call.span, lenient=False if AUTHORED in text.taint else None):
+        with self.survey.inside(text.span or call.span, lenient=False if AUTHORED in text.taint else None, code=text):
             return inner.collect(run)[1]
 
     def simple(self, node: syntax.Simple, state: State) -> Outcome:
@@ -290,7 +290,8 @@ class Walker(Flow):
         if self._depth >= limits.NESTING:
             raise LimitExceeded(f"code is nested more than {limits.NESTING} deep")
         self._depth += 1
-        with self.survey.inside(text.span, name=name, lenient=False if AUTHORED in text.taint else lenient):
+        lenient = False if AUTHORED in text.taint else lenient
+        with self.survey.inside(text.span, name=name, lenient=lenient, code=text):
             outcome = self._follow(text.text, state, text.span)
         self._depth -= 1
         return outcome

@@ -85,7 +85,7 @@ class Interpreter(Expressions):
             self.scope = Scope(outer, dict.fromkeys(names, ANYTHING), outer_names=set(names))
         self._active.append(tree)
         try:
-            with self.process.perhaps():
+            with self.process.perhaps(), self.process.call.survey.inside(None, code=code):
                 self._run(tree)
                 if tree.body and isinstance(last := tree.body[-1], ast.Expr) and not isinstance(last.value, ast.Call):
                     self.process.expose(self.value(last.value))

@@ -14,6 +14,7 @@ from sayso.effects.files import writing
 from sayso.effects.programs.dispatch import report_secrets
 from sayso.effects.python.things import Draft, Options, Scope, Thing, made_of, union
 from sayso.effects.values import HOLE, UNSEEN, Taint, Value, joined, secret
+from sayso.model.effect import INLINE
 from sayso.model.effect import Scope as Place
 
 if TYPE_CHECKING:
@@ -133,7 +134,8 @@ class Process:
         return (Thing(joined(values), "text"),)
 
     def unknown(self, detail: str, operation: str = "code.dynamic") -> None:
-        self.call.unknown(detail, operation)
+        # The survey takes the tag off again inside a file.
+        self.call.emit("unknown", operation, "unknown", "unknown", detail=detail, tags=(INLINE,))
 
     def expose(self, things: Sequence[Thing], verb: str = "prints or passes on") -> None:
         report_secrets(self.call, made_of(things).value, "secret.use", verb)

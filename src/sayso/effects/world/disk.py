@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from functools import lru_cache, partial
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from sayso.effects.memory import Memory
 from sayso.effects.values import HOLE, UNSEEN, Selection, Value
@@ -18,6 +19,9 @@ from sayso.effects.world.probe import LOCAL_PROBE, Probe, Words
 from sayso.effects.world.questions import IS_FOLDER, LINK, MODE, NAMES, UNLISTED
 from sayso.effects.world.secrets import is_secret_file
 from sayso.model import limits
+
+if TYPE_CHECKING:
+    from sayso.effects.call import Call
 
 _MAGIC = re.compile(r"[*?]|\[.+\]")
 _ESCAPED = re.compile(r"\[([*?\[])\]")
@@ -55,7 +59,9 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 class Disk:
     """One action's view. Nothing in it outlives that action."""
 
-    __slots__ = ("_modes", "_reads", "at_risk", "budget", "memory", "probe", "secret_files", "secret_paths")
+    __slots__ = (
+        "_modes", "_reads", "at_risk", "budget", "memory", "probe", "secret_files", "secret_paths", "unfollowed",
+    )  # fmt: skip
 
     def __init__(self, memory: Memory, budget: Budget, probe: Probe = LOCAL_PROBE) -> None:
         self.memory = memory
@@ -68,6 +74,8 @@ class Disk:
         self._reads: dict[str, str] = {}
         # The files in no commit that the action would destroy.
         self.at_risk: set[str] = set()
+        # The calls that were not understood, with what each was given.
+        self.unfollowed: list[Call] = []
 
     def mode(self, path: str) -> int:
         """The `st_mode` of what is really on disk at a real path, or 0."""

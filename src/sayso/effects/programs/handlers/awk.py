@@ -27,7 +27,7 @@ def awk(call: Call) -> None:
     for program in programs:
         reaches = read_program(program.text)
         if reaches is None:
-            call.unread_code(program, "an awk program")
+            call.unread_code(program, "an awk program", is_text=not program_files)
         # Whatever it takes in, anywhere in the program, may be in whatever it puts out.
         for reach in sorted(reaches, key=lambda reach: reach.use not in ("read", "variable", "run")) if reaches else ():
             _follow(call, program, reach)

@@ -11,7 +11,8 @@ _ENDINGS = (".js", ".cjs", ".mjs", ".ts", "/index.js", "/index.ts")
 
 def standard_input(call: Call) -> None:
     """With no script, the code comes from standard input."""
-    if not call.operands and (call.stdin.text != HOLE or call.stdin.taint or not call.has(*_NEEDS_NO_SCRIPT)):
+    has_code = call.has(*_NEEDS_NO_SCRIPT) or (call.name == "php" and call.has("-r"))
+    if not call.operands and (call.stdin.text != HOLE or call.stdin.taint or not has_code):
         checks_only = call.has("-c", "--check") or (call.name == "php" and call.has("-l"))
         if not checks_only:
             call.output = scripts.run_file(call, Value("-", call.span), call.name, ())

@@ -76,7 +76,7 @@ def rename(call: Call) -> None:
     first, *files = call.operands
     replacement = files.pop(0) if len(files) > 1 and not _PERL_WORD.search(first.text) else None
     if replacement is None and not is_plain(first.text):
-        call.unread_code(first, "inline perl code")
+        call.unread_code(first, "inline perl code", is_text=True)
     if call.has("-n", "--nono", "--no-act", "--dry-run"):
         call.emit("read", "program.dry-run", call.here(), detail="only shows what rename would do")
         return
