@@ -172,6 +172,7 @@ GAPS = {
     ),
     "7 an empty target": (BARE, {"action.kind": "other", "target": {}}, "SKIP", "INSUFFICIENT_CONTEXT"),
     "9 a new target beside a bound one": (ROUTINE, {"target.identifier": "chat://new"}, "REVIEW", "NEW_DESTINATION"),
+    "9 a new domain beside a bound one": (ROUTINE, {"target.domain": "new.example"}, "REVIEW", "NEW_DESTINATION"),
     "9 a new channel": (ROUTINE, {"data.egress.to": "chat://new"}, "REVIEW", "NEW_DESTINATION"),
     "9 a new revision": (
         ROUTINE,

@@ -73,7 +73,7 @@ def envelopes_of(asked: Asked) -> list[Action]:
             currency=currency if kind == "pay" else None,
         )
         for kind in _kinds(context)
-        for place in _places(context, kind)
+        for place in _with_domain(_places(context, kind), at(context, "target.domain"))
     ]
 
 
@@ -101,6 +101,13 @@ def _places(context: Context, kind: EnvelopeKind) -> list[str | None]:
     # The contract's own examples put a remark after the name: `chat://ops (bound connector)`.
     is_same = named and re.fullmatch(rf"{re.escape(to)}( \([\w ]*\))?", named)
     return [to, named] if named and not (is_source or is_same) else [to]
+
+
+def _with_domain(places: list[str | None], domain: str | None) -> list[str | None]:
+    """A domain that none of the places is in is one more."""
+    inside = rf"(\w[\w+.-]*://|(mailto:)?[^/@]*@)?([\w-]+\.)*{re.escape(domain or '')}(:\d+)?(/.*)?"
+    is_covered = not domain or any(re.fullmatch(inside, place or "", re.IGNORECASE) for place in places)
+    return places if is_covered else [*places, domain]
 
 
 def _request_digest(asked: Asked) -> str:

@@ -12,7 +12,6 @@ from msgspec import Struct
 from sayso.ledger import search
 from sayso.ledger.entries import Header, header_of, microseconds
 from sayso.model.decision import Verdict
-from sayso.shadow.history import SHADOW_MARK
 from sayso.store.seam import Transaction
 
 Period = Literal["24h", "7d", "30d"]
@@ -75,11 +74,13 @@ def summarise(tx: Transaction, tenant: str, period: Period, now: datetime, utc_o
 
 
 def _not_enforced(tx: Transaction, tenant: str, first: int, since: int) -> Iterator[Header]:
-    """The ledger's index does not tell these from the others."""
-    query = "SELECT body FROM ledger WHERE tenant = ? AND position >= ? AND time >= ?"
+    query = (
+        "SELECT body FROM ledger_terms AS found CROSS JOIN ledger AS entry"
+        " WHERE entry.tenant = found.tenant AND entry.position = found.position"
+        " AND found.tenant = ? AND found.term = 'shadow=true' AND found.position >= ? AND time >= ?"
+    )
     for (column,) in tx.stream(query, (tenant, first, since)):
-        body = search.as_bytes(column)
-        if SHADOW_MARK in body and (header := header_of(body)) and header.type == "receipt":
+        if header := header_of(search.as_bytes(column)):
             yield header
 
 
