@@ -39,10 +39,21 @@ def test_a_key_is_shown_once_and_its_revocation_holds_on_every_node(served, admi
             "role": "agent",
             "identity": "agent:builder",
             "credential": made["id"],
+            "workspace": None,
         }
         assert admin.delete(f"/v1/keys/{made['id']}").status_code == 204
         assert code_of(me(other_node, made["key"])) == (401, "unauthenticated")
     assert [key["status"] for key in admin.get("/v1/keys").json()["keys"]] == ["active", "revoked"]
+
+
+def test_a_key_may_be_tied_to_a_workspace(served, admin):
+    made = admin.post("/v1/keys", json={"name": "bot", "role": "agent", "workspace": "//srv/./shop/"}).json()
+    assert made["workspace"] == me(served, made["key"]).json()["workspace"] == "/srv/shop"
+    assert [key["workspace"] for key in admin.get("/v1/keys").json()["keys"]] == [None, "/srv/shop"]
+    assert '"workspace":"/srv/shop"' in admin.get("/v1/ledger/export").text.replace('\\"', '"')
+    for folder in ("shop", "", "/a\0b", "/a\nb", "/" + "a" * 5000, f"/srv/{made['key']}"):
+        refused = admin.post("/v1/keys", json={"name": "bot", "role": "agent", "workspace": folder})
+        assert code_of(refused) == (400, "invalid_input")
 
 
 def test_keys_come_in_pages(served, admin):

@@ -1,6 +1,7 @@
 """`sayso keys`: who may use the server. It works on the store itself, so no server need be running."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -47,20 +48,22 @@ def keys() -> None:
 @click.option("--name", metavar="NAME", required=True, help="The person or agent. One name may have several keys.")
 @_tenant
 @click.option("--expires", metavar="SPAN", default=DEFAULT_EXPIRY, show_default=True, help="Such as 12h, or never.")
+@click.option("--workspace", metavar="DIR", help="Where the agent works, for the guardian endpoint, which is not told.")
 @_json
-def create(role: Role, name: str, tenant: str, expires: str, as_json: bool) -> None:
+def create(role: Role, name: str, tenant: str, expires: str, workspace: str | None, as_json: bool) -> None:
     """Make a key, and show it this once. A tenant that does not exist is made too.
 
     \b
     Example:
       sayso keys create --role user --name ada --expires 30d
     """
+    folder = workspace and os.path.abspath(os.path.expanduser(workspace))
     with closing(open_store()) as store, store.write() as tx:
         ledger, is_new = Ledger(store, tenant), not _has_tenant(tx, tenant)
         if is_new:
             tenants.create(tx, tenant)
             ledger.append(tx, change_for("tenant.created", tenant, by=OWNER))
-        principal, key = keyring.create(tx, ledger, name, role, by=OWNER, expires=expires)
+        principal, key = keyring.create(tx, ledger, name, role, by=OWNER, expires=expires, workspace=folder)
         made = keyring.describe(tx, tenant, principal.key)
     if as_json:
         _print({"key": key, **msgspec.to_builtins(made), "tenant_created": is_new})
@@ -68,6 +71,7 @@ def create(role: Role, name: str, tenant: str, expires: str, as_json: bool) -> N
     if is_new:
         click.echo(f"Created the tenant {tenant}.", err=True)
     ending = "never expires" if made.expires is None else f"expires {_when(made.expires)}"
+    ending += f", and is tied to {made.workspace}" if made.workspace else ""
     click.echo(f"Key {made.id} for {made.name} ({role}, tenant {tenant}) {ending}. It is shown only now:", err=True)
     click.echo(key)
 
@@ -90,8 +94,11 @@ def list_keys(tenant: str, as_json: bool) -> None:
     if as_json:
         _print({"keys": found})
     elif found:
-        rows = [("ID", "NAME", "ROLE", "STATUS", "CREATED", "EXPIRES")]
+        rows: list[tuple[str, ...]] = [("ID", "NAME", "ROLE", "STATUS", "CREATED", "EXPIRES")]
         rows += [(key.id, key.name, key.role, key.status, _when(key.created), _when(key.expires)) for key in found]
+        if any(key.workspace for key in found):
+            folders = ["WORKSPACE", *(key.workspace or "" for key in found)]
+            rows = [(*row, folder) for row, folder in zip(rows, folders, strict=True)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

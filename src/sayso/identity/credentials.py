@@ -19,7 +19,7 @@ Status = Literal["active", "expired", "revoked", "spent"]
 ID_PATTERN = "[0-9a-f]{16}"
 # model/redact.py knows this shape.
 _SECRET = re.compile(f"sayso_(?P<form>key|link|session)_(?P<id>{ID_PATTERN})[0-9a-f]{{64}}")
-_COLUMNS = "id, tenant, name, role, form, digest, parent, author, created, expires, revoked, spent"
+_COLUMNS = "id, tenant, name, role, form, digest, parent, author, created, expires, workspace, revoked, spent"
 _CURES: dict[Form, str] = {
     "key": "get a new one with `sayso keys create`",
     "link": "get a new one with `sayso keys link --name NAME`",
@@ -40,12 +40,13 @@ class Credential(Struct, frozen=True):
     author: str
     created: float
     expires: float | None
+    workspace: str | None
     revoked: float | None = None
     spent: float | None = None
 
     @property
     def principal(self) -> Principal:
-        return Principal(self.tenant, self.name, self.role, self.id)
+        return Principal(self.tenant, self.name, self.role, self.id, self.workspace)
 
     @property
     def status(self) -> Status:
@@ -66,14 +67,15 @@ def issue(
     by: str,
     expires: float | None,
     parent: str | None = None,
+    workspace: str | None = None,
 ) -> tuple[Credential, str]:
     """The credential and its secret. Makes the principal if it is new. The caller writes the ledger entry."""
     name = plain_name(name)
     _enrol(tx, tenant, name, role)
     identifier = secrets.token_hex(8)
     secret = f"sayso_{form}_{identifier}{secrets.token_hex(32)}"
-    row = (identifier, tenant, name, role, form, _digest(secret), parent, by, time.time(), expires)
-    tx.execute(f"INSERT INTO credentials ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", row)
+    row = (identifier, tenant, name, role, form, _digest(secret), parent, by, time.time(), expires, workspace)
+    tx.execute(f"INSERT INTO credentials ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", row)
     return Credential(*row), secret
 
 

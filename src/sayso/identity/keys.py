@@ -1,5 +1,6 @@
 """Making, listing and revoking keys."""
 
+import posixpath
 import re
 import time
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ from sayso.identity.principals import Principal, Role, plain_name
 from sayso.ledger.entries import change_for
 from sayso.ledger.log import Ledger
 from sayso.model.errors import InvalidInput, NotFound
+from sayso.model.limits import PATH_BYTES
+from sayso.model.redact import holds_credential
 from sayso.store.seam import Transaction
 
 DEFAULT_EXPIRY = "90d"
@@ -31,6 +34,7 @@ class KeyView(Struct, frozen=True):
     author: str
     created: datetime
     expires: datetime | None
+    workspace: str | None
 
 
 class NewKey(KeyView, frozen=True):
@@ -40,12 +44,23 @@ class NewKey(KeyView, frozen=True):
 
 
 def create(
-    tx: Transaction, ledger: Ledger, name: str, role: Role, *, by: str, expires: str = DEFAULT_EXPIRY
+    tx: Transaction,
+    ledger: Ledger,
+    name: str,
+    role: Role,
+    *,
+    by: str,
+    expires: str = DEFAULT_EXPIRY,
+    workspace: str | None = None,
 ) -> tuple[Principal, str]:
     """The principal, and its key, which is never shown again. `expires` is a span such as `12h`, or `never`."""
-    made, key = credentials.issue(tx, ledger.tenant, name, role, "key", by=by, expires=_deadline(expires))
+    folder = None if workspace is None else _folder(workspace)
+    made, key = credentials.issue(
+        tx, ledger.tenant, name, role, "key", by=by, expires=_deadline(expires), workspace=folder
+    )
     until = None if made.expires is None else _moment(made.expires).isoformat()
-    ledger.append(tx, change_for("key.created", made.principal.identity, by=by, id=made.id, role=role, expires=until))
+    details = {"id": made.id, "role": role, "expires": until} | ({"workspace": folder} if folder else {})
+    ledger.append(tx, change_for("key.created", made.principal.identity, by=by, **details))
     return made.principal, key
 
 
@@ -111,9 +126,19 @@ def _deadline(expires: str) -> float | None:
     return time.time() + seconds
 
 
+def _folder(path: str) -> str:
+    """It is on the holder's machine, so it need not exist on this one."""
+    if not path.startswith("/") or not path.isprintable() or len(path.encode()) > PATH_BYTES:
+        raise InvalidInput(f"a workspace is an absolute path of at most {PATH_BYTES:,} bytes, all printable")
+    if holds_credential(path):
+        raise InvalidInput("that workspace looks like it holds a secret, and the ledger would keep it; choose another")
+    return posixpath.normpath("/" + path.lstrip("/"))
+
+
 def _view(key: Credential) -> KeyView:
     expires = None if key.expires is None else _moment(key.expires)
-    return KeyView(key.id, key.tenant, key.name, key.role, key.status, key.author, _moment(key.created), expires)
+    created = _moment(key.created)
+    return KeyView(key.id, key.tenant, key.name, key.role, key.status, key.author, created, expires, key.workspace)
 
 
 def _moment(seconds: float) -> datetime:

@@ -21,12 +21,16 @@ NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}"
 
 
 class Principal(Struct, frozen=True):
-    """Whoever a credential stands for. `key` is that credential's id, which is no secret."""
+    """Whoever a credential stands for. `key` is that credential's id, which is no secret.
+
+    `workspace` is the folder that the key is tied to, on its holder's machine.
+    """
 
     tenant: str
     name: str
     role: Role
     key: str
+    workspace: str | None = None
 
     @property
     def is_person(self) -> bool:

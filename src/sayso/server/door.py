@@ -13,6 +13,7 @@ from sayso.identity.principals import ROLES, Principal, Role
 from sayso.model.errors import Forbidden, Unauthenticated
 from sayso.server.access import TABLE, Access
 from sayso.server.fence import LARGEST_BODY, Fence
+from sayso.server.guardian.net import Net
 from sayso.server.headers import SAFE_METHODS, bearer_key, header, session_secret
 from sayso.server.node import Node
 from sayso.server.throttle import Throttle
@@ -26,7 +27,7 @@ class BadCsrfToken(Forbidden):
 
 def fenced(app: ASGIApp, node: Node) -> ASGIApp:
     """Around everything, unknown paths too."""
-    fence, throttle = Fence(app, node.settings), Throttle(node.settings.rate)
+    fence, throttle = Fence(Net(app, node), node.settings), Throttle(node.settings.rate)
 
     async def enter(scope: Scope, receive: Receive, send: Send) -> None:
         if cast(str, scope["type"]) == "lifespan":

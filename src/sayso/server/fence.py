@@ -9,6 +9,8 @@ from litestar.types import ASGIApp, HTTPScope, Message, Receive, ReceiveMessage,
 from sayso.gate.wire import Failure, Fault
 from sayso.model.errors import Forbidden, InvalidInput, LimitExceeded, SaysoError
 from sayso.server.bodies import as_json
+from sayso.server.guardian.net import escalate
+from sayso.server.guardian.wire import is_guardian
 from sayso.server.headers import SAFE_METHODS, header, is_https
 from sayso.server.settings import Settings
 
@@ -63,9 +65,14 @@ class Fence:
 
         try:
             self._check_source(scope)
-            _check_size(_declared_size(scope), LARGEST_BODY)
+            # The guardian's is refused as it is read, by when the ledger can be told whose it was.
+            if not is_guardian(scope):
+                _check_size(_declared_size(scope), LARGEST_BODY)
         except (Forbidden, LimitExceeded) as error:
-            await _refuse(sending, 403 if isinstance(error, Forbidden) else 413, error)
+            if isinstance(error, WrongHost) and is_guardian(scope):
+                await escalate(sending, error.code)
+            else:
+                await _refuse(sending, 403 if isinstance(error, Forbidden) else 413, error)
         else:
             await self._app(scope, _bounded(scope, receive), sending)
 

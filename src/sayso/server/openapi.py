@@ -94,6 +94,8 @@ def _success(handler: HTTPRouteHandler, schemas: _Schemas) -> dict[str, Any]:
         return {"description": "Done."}
     media = handler.media_type if handler.media_type not in ("", "application/json") else None
     content = {media.partition(";")[0]: {}} if media else {"application/json": {"schema": schemas.of(kind)}}
+    if handler.opt.get("may_stream"):
+        content["text/event-stream"] = {}
     return {"description": "Done.", "content": content}
 
 

@@ -17,11 +17,12 @@ from sayso.server.visit import Visit
 
 
 class Minting(Body, frozen=True, kw_only=True):
-    """`expires` is a span such as `12h` or `90d`, or `never`."""
+    """`expires` is a span such as `12h` or `90d`, or `never`. `workspace` is for the guardian endpoint."""
 
     name: Annotated[str, Meta(extra_json_schema={"pattern": f"^{NAME_PATTERN}$"})]
     role: Role
     expires: Annotated[str, Meta(extra_json_schema={"pattern": f"^(?:{EXPIRY_PATTERN})$"})] = DEFAULT_EXPIRY
+    workspace: Annotated[str, Meta(extra_json_schema={"pattern": "^/"})] | None = None
 
 
 class KeyPage(Struct, frozen=True):
@@ -47,7 +48,13 @@ def create_key(visit: NamedDependency[Visit], data: JSONBody[Minting]) -> NewKey
     """
     with visit.core.store.write() as tx:
         principal, key = keys.create(
-            tx, visit.core.ledger, data.name, data.role, by=visit.principal.identity, expires=data.expires
+            tx,
+            visit.core.ledger,
+            data.name,
+            data.role,
+            by=visit.principal.identity,
+            expires=data.expires,
+            workspace=data.workspace,
         )
         return NewKey(**asdict(keys.describe(tx, principal.tenant, principal.key)), key=key)
 

@@ -31,6 +31,7 @@ class Me(Struct, frozen=True):
     role: Role
     identity: str
     credential: str
+    workspace: str | None
 
 
 class SignedIn(Me, frozen=True):
@@ -92,7 +93,9 @@ def _offered(data: SigningIn) -> tuple[str, Form]:
 
 def _described(principal: Principal) -> Me:
     kind = kind_of(principal.role)
-    return Me(principal.tenant, principal.name, kind, principal.role, principal.identity, principal.key)
+    return Me(
+        principal.tenant, principal.name, kind, principal.role, principal.identity, principal.key, principal.workspace
+    )
 
 
 ROUTES = [me, begin_session, end_session]
