@@ -9,7 +9,8 @@ from tests.support.server import code_of
 
 @pytest.fixture
 def draft(person):
-    return person.get("/v1/playground").json()
+    opening = person.get("/v1/playground").json()
+    return {"policy": opening["policy"], "calls": opening["calls"]}
 
 
 def scored(person, draft, **changes):

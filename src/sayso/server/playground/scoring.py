@@ -5,7 +5,7 @@ import re
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -29,9 +29,13 @@ LONGEST_POLICY = 100_000
 
 
 class Call(Body, frozen=True, kw_only=True):
-    """A shell `command`, or a `tool` with its `args` and the effect that it declares. `title` is for people."""
+    """A shell `command`, or a `tool` with its `args` and the effect that it declares.
+
+    `title` and `tag` are for people. A call that a model wrote is tagged "live".
+    """
 
     title: Name | None = None
+    tag: Literal["live"] | None = None
     command: str | None = None
     tool: Name | None = None
     args: dict[str, Any] | None = None

@@ -42,6 +42,7 @@ export class CallView {
       this.#summary,
       el(`span.points.${decision.verdict}`, el("span.sr-only", "Score "), decision.score),
       el("span.subject", this.isHeld && call.title && el("span.call-title", call.title), el("code", headline(action))),
+      call.tag && el("span.tag.info", { title: "A model wrote this call" }, call.tag),
       !this.isHeld && (answered || verdictBadge(decision.verdict)),
     );
     fill(

@@ -1,7 +1,7 @@
 // The Playground page. The server scores, and all else lives in this page until it is closed.
 
 import { get, post } from "./api.js";
-import { byId, el, fill, sentence, toast } from "./dom.js";
+import { byId, el, fill, plural, sentence, toast } from "./dom.js";
 import { parse } from "./json.js";
 import { CallView } from "./playground-call.js";
 import { onEdit, policyText, setPolicyText, showMistake, withThreshold } from "./playground-editor.js";
@@ -11,12 +11,15 @@ const TYPING_MS = 250;
 const SLIDING_MS = 20;
 const EXAMPLES = { shell: "Any command: npm publish", tool: 'Write {"file_path": "/etc/hosts", "content": ""}' };
 const DEFAULT_POLICY = '# No policy has been published, so the default is in force.\nextends = "coding"\n';
+const NO_PROVIDER = "Only the bundled calls are available: no chat model is configured.";
+const PROVIDER = "A model writes a few more calls, and the engine scores them.";
 
 const slider = byId("threshold");
 const typed = byId("typed");
 let views = [];
 let lastGood;
 let timer;
+let generating;
 // Counts changes, so that the answer to an earlier one is known for what it is.
 let asked = 0;
 let shown = 0;
@@ -134,8 +137,33 @@ async function add() {
   rescoreIn(0);
 }
 
+// Not `disabled`, which would drop the keyboard's focus.
+function showGenerator(isReady, note) {
+  byId("generate").setAttribute("aria-disabled", !isReady);
+  fill(byId("generate-note"), note);
+}
+
+async function generate() {
+  if (byId("generate").getAttribute("aria-disabled") === "true") return;
+  const { signal } = (generating = new AbortController());
+  showGenerator(false, "Asking the model…");
+  try {
+    const { calls, scores } = await post("/v1/playground/generate", { policy: lastGood, calls: views.map(({ call }) => call) }, { signal });
+    views = [...views, ...calls.map((call, n) => Object.assign(new CallView(call, handlers), { decision: scores.decisions[n] }))];
+    draw();
+    showGenerator(true, `Added ${plural(calls.length, "call")}, tagged “live”.`);
+    rescoreIn(0);
+  } catch (error) {
+    if (signal.aborted) return;
+    const isDown = error.code === "provider_unavailable";
+    showGenerator(!isDown, sentence(error.message) + (isDown ? " Reset to try again." : ""));
+  }
+}
+
 async function start() {
-  const { policy, calls } = await get("/v1/playground");
+  generating?.abort();
+  const { policy, calls, provider } = await get("/v1/playground");
+  showGenerator(provider, provider ? PROVIDER : NO_PROVIDER);
   views = calls.map((call) => new CallView(call, handlers));
   setPolicyText(policy);
   await rescore();
@@ -161,6 +189,7 @@ byId("adding").addEventListener("submit", (event) => {
   reporting("adding-trouble", add);
 });
 for (const button of byId("views").children) button.addEventListener("click", () => reporting("trouble", () => switchTo(button.value)));
+byId("generate").addEventListener("click", generate);
 byId("reset").addEventListener("click", () => reporting("trouble", start));
 byId("load-live").addEventListener("click", () => reporting("trouble", loadLive));
 
