@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from sayso.outbound.calls import post_json
+from sayso.outbound.calls import _pool, post_json
 from sayso.outbound.faults import BadReply, Misconfigured, Outage, TimedOut
 from sayso.outbound.services import key_for, origin_of
 from tests.support.json_service import json_service, reply
@@ -121,3 +121,8 @@ def test_httpx_waits_for_the_first_call():
     subprocess.run(
         [sys.executable, "-c", "import sys, sayso.tsc.assessor; assert 'httpx' not in sys.modules"], check=True
     )
+
+
+def test_only_the_callers_deadline_limits_a_call():
+    _, client = _pool.open(origin_of("http://localhost"))
+    assert set(client.timeout.as_dict().values()) == {None}
