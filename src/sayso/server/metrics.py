@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
-from prometheus_client.metrics_core import GaugeMetricFamily, Metric
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from sayso.judges import panel
 from sayso.model.errors import StoreError
+from sayso.model.opinion import ANSWERED
 from sayso.server.feed import Feed
 from sayso.store.seam import Store
 
@@ -21,6 +23,7 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_Stored(store))
+        registry.register(_Opinions())
         Gauge("sayso_listeners", "Open long polls and streams.", registry=registry).set_function(lambda: feed.listeners)
         self.responses = Counter("sayso_http_responses", "Responses sent.", ["route", "status"], registry=registry)
         self.seconds = Histogram(
@@ -31,9 +34,20 @@ class Metrics:
         self.deliveries = Counter(
             "sayso_deliveries", "Tries at sending a notification.", ["outcome"], registry=registry
         )
+        self.judge_trouble = Gauge(
+            "sayso_judge_trouble", "Whether a judge is failing, misconfigured or stood in for.", registry=registry
+        )
 
     def text(self) -> bytes:
         return generate_latest(self.registry)
+
+
+class _Opinions(Collector):
+    def collect(self) -> Iterator[Metric]:
+        opinions = CounterMetricFamily("sayso_judge_opinions", "What came of asking a judge.", labels=["code"])
+        for code, count in {ANSWERED: 0, **panel.counts()}.items():
+            opinions.add_metric([code], count)
+        yield opinions
 
 
 class _Stored(Collector):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 
 from sayso.gate.core import GateCore
 from sayso.server.feed import Feed
+from sayso.server.judge_watch import JudgeWatch
 from sayso.server.metrics import Metrics
 from sayso.server.settings import Settings
 
@@ -19,6 +20,7 @@ class Node:
         self.store = core.store
         self.feed = Feed(self.store)
         self.metrics = Metrics(self.store, self.feed)
+        self.judges = JudgeWatch(self.store, self.core)
         self.troubles: dict[str, str] = {}
         self.chores: list[Callable[[], Coroutine[None, None, None]]] = []
         self._first = core

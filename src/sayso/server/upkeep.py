@@ -1,4 +1,4 @@
-"""Closes the requests whose time has run out, and those whose caller has gone, without waiting for anyone to look."""
+"""Closes the requests whose time has run out or whose caller has gone, and notices a failing judge, unprompted."""
 
 import asyncio
 import logging
@@ -11,10 +11,30 @@ from sayso.server.failures import described
 from sayso.server.node import Node
 
 _EVERY_SECONDS = 1.0
+_JUDGE_SECONDS = 2.0
 _log = logging.getLogger("sayso.server")
 
 
 async def run(node: Node) -> None:
+    await asyncio.gather(_expire(node), _watch_judges(node))
+
+
+async def _watch_judges(node: Node) -> None:
+    while True:
+        await asyncio.sleep(_JUDGE_SECONDS)
+        try:
+            trouble, fields = await asyncio.to_thread(node.judges.trouble), {}
+        except Exception as error:
+            trouble, fields = "the judges' health cannot be read; the log says why", described(error)
+        if trouble is None:
+            node.troubles.pop("judge", None)
+        elif node.troubles.get("judge") != trouble:
+            _log.warning(trouble, extra={"fields": fields})
+            node.troubles["judge"] = trouble
+        node.metrics.judge_trouble.set(trouble is not None)
+
+
+async def _expire(node: Node) -> None:
     """Every node does it, since doing it twice changes nothing."""
     while True:
         await asyncio.sleep(_EVERY_SECONDS)
