@@ -62,6 +62,7 @@ def test_a_policy_can_name_no_file_outside_the_home(rules):
         ('{"approve": [""]}', "not blank"),
         ('{"deny": ["a", "(hunter2"]}', "pattern 2 of `deny` is not a regular expression"),
         (r'{"deny": ["\bfrob"]}', "backspace"),
+        ('{"deny": ["frob\u00a0-f"]}', "invisible U+00A0"),
     ],
     ids=lambda value: value[:20],
 )

@@ -89,6 +89,9 @@ def _checked(pattern: object, place: str) -> str:
         raise Misconfigured(f"{place} must be text in quotes, and not blank")
     if "\b" in pattern:
         raise Misconfigured(rf"{place} has \b, which JSON reads as a backspace; write \\b")
+    # A pasted no-break space would make a deny pattern match nothing, and look right.
+    if unseen := [ord(char) for char in pattern if not char.isprintable() and char not in "\t\n\r"]:
+        raise Misconfigured(rf"{place} has the invisible U+{unseen[0]:04X}; remove it, or write \\U{unseen[0]:08x}")
     try:
         re.compile(pattern)
     except re.error as error:
