@@ -30,6 +30,15 @@ def test_a_key_works_on_a_running_server_until_it_is_revoked():
         assert "nothing left" in run("revoke", made["id"]).stdout
 
 
+def test_a_workspace_is_made_absolute_and_listed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    create = ("create", "--role", "agent", "--name", "bot", "--workspace")
+    assert answer(*create, "shop")["workspace"] == str(tmp_path / "shop")
+    assert run("list").stdout.splitlines()[1].endswith(f"  {tmp_path}/shop")
+    assert run(*create, "").exit_code != 0
+    assert len(answer("list")["keys"]) == 1
+
+
 def test_a_link_signs_in_with_the_persons_role_until_the_name_is_revoked():
     answer("create", "--role", "superadmin", "--name", "ada")
     with serving() as served:

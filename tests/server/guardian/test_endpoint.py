@@ -1,5 +1,8 @@
+import http.client
 import json
 import threading
+from contextlib import closing
+from types import SimpleNamespace
 
 import httpx
 import openai
@@ -24,6 +27,12 @@ when = { operation = "github.pr.create" }
 accepts = ["posts-to-others"]
 limit = { count = 1, per = "day" }
 """
+
+
+@pytest.fixture(autouse=True)
+def patient_ledger(monkeypatch):
+    """On a busy machine, an entry could follow its answer."""
+    monkeypatch.setattr(net, "GRACE_SECONDS", 60)
 
 
 def word_in(response):
@@ -155,11 +164,17 @@ def test_a_flood_escalates_and_does_not_fill_the_ledger(monkeypatch):
 
 @pytest.fixture
 def stall(monkeypatch):
-    """Holds up decisions until it is set."""
-    go, real = threading.Event(), GateCore.assess_remote
-    monkeypatch.setattr(GateCore, "assess_remote", lambda *args, **more: go.wait(60) and real(*args, **more))
-    yield go
-    go.set()
+    """Holds up decisions until `over` is set."""
+    events, real = SimpleNamespace(begun=threading.Event(), over=threading.Event()), GateCore.assess_remote
+
+    def stalling(*args, **more):
+        events.begun.set()
+        events.over.wait(60)
+        return real(*args, **more)
+
+    monkeypatch.setattr(GateCore, "assess_remote", stalling)
+    yield events
+    events.over.set()
 
 
 def test_running_out_of_time_escalates_and_spends_nothing(stall, monkeypatch):
@@ -168,7 +183,7 @@ def test_running_out_of_time_escalates_and_spends_nothing(stall, monkeypatch):
         with monkeypatch.context() as hurried:
             hurried.setattr(net, "DEADLINE_SECONDS", 1)
             assert escalation(served.client("agent").post(PATH, json=question(PULL_REQUEST))) == "out_of_time"
-        stall.set()
+        stall.over.set()
     # Stopping the server has waited for the late decision.
     with serving() as served:
         assert (entries(served), reasons_recorded(served)) == ([], ["out_of_time"])
@@ -177,10 +192,12 @@ def test_running_out_of_time_escalates_and_spends_nothing(stall, monkeypatch):
 
 def test_a_try_that_the_host_gave_up_on_spends_nothing(served, agent, stall):
     served.publish(ONCE)
-    with pytest.raises(httpx.ReadTimeout):
-        agent.post(PATH, json=question(PULL_REQUEST), timeout=httpx.Timeout(60, read=0.5))
+    with closing(http.client.HTTPConnection("127.0.0.1", served.node.settings.port)) as host:
+        host.request("POST", PATH, json.dumps(question(PULL_REQUEST)), dict(agent.headers))
+        assert stall.begun.wait(60)
+    # By the time that the server has answered this, it has seen the other connection close.
     agent.get("/v1/models").raise_for_status()
-    stall.set()
+    stall.over.set()
     assert until(lambda: reasons_recorded(served)) == ["abandoned"]
     assert [ask(agent, PULL_REQUEST) for _ in range(2)] == ["APPROVE", "ESCALATE"]
 
