@@ -107,8 +107,10 @@ def _deciding_rules(decision: Decision) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for ruling in rulings for name in ruling.authority))
     reasons = [reason for ruling in rulings for reason in ruling.reasons]
     denials = [reason for reason in reasons if reason.code == "DENY_RULE"]
-    objections = [reason for reason in reasons if reason.code != "WEIGHT" or reason.weight > 0]
-    gravest_first = sorted(denials or objections, key=lambda reason: (reason.code != "ASK_RULE", -reason.weight))
+    objections = [reason for reason in reasons if reason.code == "ASK_RULE" or reason.weight > 0]
+    gravest_first = sorted(
+        denials or objections or reasons, key=lambda reason: (reason.code != "ASK_RULE", -reason.weight)
+    )
     return tuple(dict.fromkeys(reason.rule for reason in gravest_first))
 
 
