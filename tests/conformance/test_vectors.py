@@ -6,6 +6,8 @@ import pytest
 
 from sayso.model.decision import needs_of
 from sayso.model.effect import Effect
+from sayso.model.opinion import Opinion
+from sayso.policy.clearing import judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.document import When
@@ -23,6 +25,7 @@ CASES = [
 def test_the_engine_conforms(policy, case):
     compiled = Policy.from_canonical(json.dumps(policy, sort_keys=True, separators=(",", ":")).encode())
     decision = decide(compiled, msgspec.convert(case["effects"], tuple[Effect, ...]), frozenset(case["lapsed"]))
+    decision = judged(compiled, decision, msgspec.convert(case.get("opinions", []), list[Opinion]))
     assert case["expect"] == {
         "verdict": decision.verdict,
         "score": decision.score,

@@ -6,11 +6,12 @@ import click
 from rich.cells import cell_len
 
 from sayso.gate.explain import describe
-from sayso.model.decision import STRICTNESS, Decision, Reason, Ruling, Verdict
+from sayso.model.decision import STRICTNESS, Decision, Reason, Ruling, Verdict, judge_said
 from sayso.model.effect import Effect, Span
 from sayso.model.text import visible
 
 COLOURS: dict[Verdict, str] = {"allow": "green", "ask": "yellow", "deny": "red"}
+JUDGE_COLOURS = {"JUDGE_APPROVE": "green", "JUDGE_ESCALATE": "yellow", "JUDGE_DENY": "red"}
 _MOST_EFFECTS = 12
 _WIDEST_EXCERPT = 100
 _LEAD = 30
@@ -23,6 +24,13 @@ def badge(verdict: Verdict) -> str:
 def decision_lines(decision: Decision, command: str | None) -> Iterator[str]:
     yield f"{badge(decision.verdict)}  score {decision.score}"
     yield from effect_lines(decision, command, most=_MOST_EFFECTS)
+    if judge := judge_said(decision):
+        yield ""
+        yield "  " + click.style(visible(judges_word(judge)), fg=JUDGE_COLOURS[judge.code])
+
+
+def judges_word(reason: Reason) -> str:
+    return f"{reason.message}." + " A person can still approve it." * (reason.code == "JUDGE_DENY")
 
 
 def effect_lines(decision: Decision, command: str | None, most: int | None = None) -> Iterator[str]:
@@ -34,7 +42,8 @@ def effect_lines(decision: Decision, command: str | None, most: int | None = Non
             yield from _underlined(command, effect.span, COLOURS[ruling.verdict])
         yield f"  {visible(describe(effect))}  " + click.style(visible(facts(effect)), dim=True)
         for reason in ruling.reasons:
-            yield f"    {weight(reason)} {visible(objection(reason))}"
+            if reason.code not in JUDGE_COLOURS:
+                yield f"    {weight(reason)} {visible(objection(reason))}"
         allowed = f", allowed by {visible(', '.join(ruling.authority))}" if ruling.verdict == "allow" else ""
         yield click.style(f"    ={ruling.score:3} {ruling.verdict}{allowed}", fg=COLOURS[ruling.verdict])
     if len(shown) < len(distinct):

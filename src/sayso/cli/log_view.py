@@ -14,7 +14,7 @@ from sayso.ledger.entries import Change, Granted, Observed, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
-from sayso.model.opinion import Opinion
+from sayso.model.opinion import JUDGE, Opinion
 from sayso.model.text import visible
 
 _OBSERVED = {"asked": "was asked", "approved": "approved", "refused": "refused"}
@@ -35,6 +35,7 @@ def line(index: int, body: bytes) -> str:
             word, text = str(receipt.verdict), receipt.summary
             if receipt.verdict != "allow" and receipt.reasons:
                 note = f"  [{', '.join(dict.fromkeys(reason.rule for reason in receipt.reasons))}]"
+            note += "  [cleared by the judge]" * (JUDGE in receipt.authority)
             note += "  [shadow]" * receipt.shadow
         case Ran() as ran:
             word, text = "ran" if ran.succeeded else "failed", ran.summary
@@ -160,7 +161,9 @@ def _effect(effect: Effect) -> str:
 
 def _opinion(opinion: Opinion) -> str:
     details = f" {json.dumps(opinion.details)}" if opinion.details else ""
-    return visible(f"{opinion.source}: {opinion.code}, in {opinion.milliseconds} ms{details}")
+    shares = ", ".join(f"{name} {share:.3f}" for name, share in (opinion.probabilities or {}).items())
+    answer = f" {opinion.winner} ({shares})" if opinion.winner else ""
+    return visible(f"{opinion.source}: {opinion.code}{answer}, in {opinion.milliseconds} ms{details}")
 
 
 def _sequel(receipt: Receipt, later: Inclusion) -> str:

@@ -10,14 +10,14 @@ from typing import Any
 import click
 from msgspec import to_builtins
 
-from sayso.cli.decision_view import COLOURS, facts, gravest_first, objection, weight
+from sayso.cli.decision_view import COLOURS, JUDGE_COLOURS, facts, gravest_first, judges_word, objection, weight
 from sayso.cli.wrapping import folded, spelled, wrapped
 from sayso.consent.comparing import differing_fields
 from sayso.consent.grants import Grant
 from sayso.consent.records import Record
 from sayso.gate.explain import describe
 from sayso.model.action import Action, command_of
-from sayso.model.decision import Decision, as_answer
+from sayso.model.decision import Decision, as_answer, judge_said
 from sayso.model.envelope import read_envelope
 from sayso.model.request import Request
 from sayso.policy.advice import as_toml
@@ -61,6 +61,8 @@ def request_lines(record: Record, width: int) -> Iterator[str]:
         yield from _field("Where", action.cwd, width)
     yield from _losses(record.finding.at_risk, width)
     yield from _effects(request.decision, width)
+    if judge := judge_said(request.decision):
+        yield from _field("Judge", judges_word(judge), width, fg=JUDGE_COLOURS[judge.code])
     if action.form == "envelope":
         yield from _field("Evidence", f"sayso log show {record.receipt}", width)
     yield from _field("Asked by", _asker(record), width)

@@ -18,6 +18,7 @@ from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, needs_of
 from sayso.model.declaration import Declaration
 from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
+from sayso.model.opinion import Opinion
 from sayso.model.request import Request, State
 from sayso.store import allowances, outbox
 from sayso.store.request_keys import id_for_key
@@ -49,14 +50,19 @@ class Examination(Protocol):
     def expired(self) -> frozenset[str]:
         """The policy's allows whose `until` has passed."""
 
+    @property
+    def opinion(self) -> Opinion | None:
+        """The judge's."""
+
     def decide(self, tx: Transaction) -> Decision: ...
 
     def record(self, tx: Transaction, call: str) -> tuple[Decision, int]:
         """Decide, and write the receipt."""
 
 
-# The flag says that a reviewer is asking, who may not have the requester's policy as their own.
-Examine = Callable[[Action, Terms, bool], Examination]
+# The flag says that a reviewer is asking, who may not have the requester's policy as their own. The record is
+# the request as it stands, once there is one: a judge is asked only before that.
+Examine = Callable[[Action, Terms, bool, Record | None], Examination]
 
 
 class Docket:
@@ -92,7 +98,7 @@ class Docket:
         with self.store.read() as tx:
             earlier = self._earlier(tx, terms.scoped(key), handle)
         if earlier is None:
-            examination = self.examine(complete(action) if complete else action, terms, False)
+            examination = self.examine(complete(action) if complete else action, terms, False, None)
             with self.store.write() as tx:
                 earlier = self._earlier(tx, terms.scoped(key), handle)
                 if earlier is None:
@@ -205,7 +211,7 @@ class Docket:
         action = checked(
             replace(before.request.action, args=args), before.terms.contract, remote=before.terms.is_remote
         )
-        examination = self.examine(complete(action) if complete else action, before.terms, True)
+        examination = self.examine(complete(action) if complete else action, before.terms, True, before)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
             _check_editable(record, by, digest)
@@ -249,7 +255,7 @@ class Docket:
         decision, receipt = examination.record(tx, record.terms.call or record.request.id)
         digest = shown_digest(examination.action, decision, examination.finding)
         record = _with(record, action=examination.action, decision=decision, digest=digest)
-        return replace(record, finding=examination.finding, receipt=receipt)
+        return replace(record, finding=examination.finding, receipt=receipt, opinion=examination.opinion)
 
     def hold(
         self, tx: Transaction, record: Record, event: Event, *, by: str | None = None, reason: str | None = None
@@ -319,7 +325,7 @@ class Docket:
     def _check_no_escape(self, record: Record, redeclared: Terms) -> None:
         """A caller's new word does not take a request out from under a deny rule, or one that says who approves."""
         request = record.request
-        examinations = [self.examine(request.action, terms, False) for terms in (record.terms, redeclared)]
+        examinations = [self.examine(request.action, terms, False, record) for terms in (record.terms, redeclared)]
         with self.store.read() as tx:
             old, new = (examination.decide(tx) for examination in examinations)
         if new.verdict != "deny" and (old.verdict == "deny" or not {*needs_of(old)} <= {*needs_of(new)}):
@@ -350,6 +356,7 @@ class Docket:
             key=key,
         )
         record = Record(request=request, terms=terms, finding=finding, submitted=submitted, receipt=receipt)
+        record = replace(record, opinion=examination.opinion)
         records.insert(tx, self.tenant, record, handle if request.state == "pending" else None)
         if request.state == "approved":
             return self.permit(tx, record, "submitted", None)

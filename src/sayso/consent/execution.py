@@ -16,6 +16,7 @@ from sayso.consent.records import ENDED, Record, Terms
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import needs_of
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload, NotApproved, OutcomeUnknown, Stale, StoreError
+from sayso.model.opinion import WITHHELD
 from sayso.model.request import State
 from sayso.store.seam import Claim, Transaction
 
@@ -269,7 +270,7 @@ class Runs:
             action = complete(checked(action, contract, remote=record.terms.is_remote))
         elif any(name not in action.args for name in contract.derived):
             raise InvalidPayload(f"{action.name} has derived fields; register it with this gate before running it")
-        return self._docket.examine(action, record.terms, False)
+        return self._docket.examine(action, record.terms, False, record)
 
     def _reconsider(self, tx: Transaction, record: Record, examination: Examination) -> Record:
         """The world and the policy may have moved since the approval."""
@@ -279,7 +280,9 @@ class Runs:
         # The verdict is not compared: a limited allow may have been used up by this very request.
         unchanged = (now.policy, now.effects, examination.finding) == (then.policy, then.effects, record.finding)
         outdated = any(name in examination.expired for ruling in then.rulings for name in ruling.authority)
-        if unchanged and not (derived or outdated):
+        # What a judge cleared may since have become something that no judge would be shown.
+        withheld = record.approver is None and examination.opinion is not None and examination.opinion.code in WITHHELD
+        if unchanged and not (derived or outdated or withheld):
             return record
         fresh = docket.decide_afresh(tx, record, examination)
         now = fresh.request.decision

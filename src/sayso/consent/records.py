@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from sayso.model.declaration import Declaration
 from sayso.model.errors import StoreError, UnknownRequest
+from sayso.model.opinion import Opinion
 from sayso.model.request import Request, State
 from sayso.model.sighting import Sighting
 from sayso.store.request_keys import hashed
@@ -73,7 +74,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`submitted` is the digest of what the caller first sent. `approver` is None where the policy allowed it.
 
-    `started` is the digest of the payload that was last let run.
+    `started` is the digest of the payload that was last let run. `opinion` is the judge's, in the latest decision.
     """
 
     request: Request
@@ -85,6 +86,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     approvals: tuple[Approval, ...] = ()
     permit: str | None = None
     started: str | None = None
+    opinion: Opinion | None = None
     result: Any = None
     error: str | None = None
 

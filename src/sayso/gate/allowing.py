@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from decimal import Decimal
 
-from sayso.model.decision import Decision
+from sayso.model.decision import Decision, Reason
 from sayso.model.effect import Effect
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
@@ -32,11 +32,16 @@ def lapsed_for(tx: Transaction, tenant: str, policy: Policy, effects: tuple[Effe
 def spend(tx: Transaction, tenant: str, policy: Policy, decision: Decision, lapsed: frozenset[str]) -> None:
     """Count a use of each limited entry that the decision could not have done without. Its receipt comes first."""
     for name in sorted({name for ruling in decision.rulings for name in ruling.authority if name in policy.limits}):
-        if decide(policy, decision.effects, lapsed | {name}).verdict == "allow":
+        if _objections(policy, decision.effects, lapsed | {name}) == _objections(policy, decision.effects, lapsed):
             lapsed |= {name}
         else:
             currency = policy.limits[name].currency
             allowances.spend(tx, tenant, name, time.time(), _cost(decision.effects, currency), currency)
+
+
+def _objections(policy: Policy, effects: tuple[Effect, ...], lapsed: frozenset[str]) -> list[tuple[Reason, ...]]:
+    """For each effect. An allowed action has none, other than those that a judge has cleared."""
+    return [() if one.verdict == "allow" else one.reasons for one in decide(policy, effects, lapsed).rulings]
 
 
 def _cost(effects: Iterable[Effect], currency: str | None) -> Decimal:

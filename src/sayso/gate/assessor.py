@@ -37,6 +37,7 @@ class Tried(Struct, frozen=True):
     digest: str
     policy: Policy
     effects: tuple[Effect, ...]
+    opinions: tuple[Opinion, ...] = ()
 
 
 class Assessment(Struct, frozen=True):
@@ -57,6 +58,16 @@ class Assessment(Struct, frozen=True):
     @property
     def memory(self) -> Memory:
         return self.disk.memory
+
+    def with_opinion(self, opinion: Opinion | None) -> "Assessment":
+        """A policy on trial asks no judge. It borrows this answer if it would have asked the same judge the same."""
+        if opinion is None or self.policy.judge is None:
+            return self
+        tried = self.candidate
+        judging = tried.policy.judge if tried else None
+        if tried and judging and (judging.backend, tried.effects) == (self.policy.judge.backend, self.effects):
+            tried = replace(tried, opinions=(opinion,))
+        return replace(self, opinions=(*self.opinions, opinion), candidate=tried)
 
 
 class Assessor:

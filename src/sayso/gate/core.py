@@ -4,7 +4,7 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ from sayso.model.decision import Decision
 from sayso.model.declaration import Declaration
 from sayso.model.opinion import Told
 from sayso.model.sighting import Sighting
-from sayso.policy.clearing import judged
+from sayso.policy.clearing import is_clearable, judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
@@ -73,6 +73,7 @@ class GateCore:
         policy: str | None = None,
         *,
         to_record: bool = True,
+        ask_judge: bool = True,
     ) -> Assessment:
         """Understand an action in the light of what its session has done, under `policy` if not the gate's own."""
         assessor = self.assessor if policy is None else Assessor(policy, self.location)
@@ -88,10 +89,17 @@ class GateCore:
             live = _with_candidate(
                 live, on_trial.digest, lambda: assessor.assess_under(on_trial.text, live, environment, declaration)
             )
-        return self.consulted(live)
+        return self.consulted(live, ask_judge=ask_judge)
 
     def assess_remote(
-        self, action: Action, sighting: Sighting, by: str, declaration: Declaration | None = None, told: Told = _NOTHING
+        self,
+        action: Action,
+        sighting: Sighting,
+        by: str,
+        declaration: Declaration | None = None,
+        told: Told = _NOTHING,
+        *,
+        ask_judge: bool = True,
     ) -> Assessment:
         """Understand an action on another machine, under the policy in the store. `by` is who asks."""
         with self.store.read() as tx:
@@ -106,18 +114,24 @@ class GateCore:
                 lambda: self.hearsay.assess(action, sighting, on_trial.text, memory, declaration, caller),
             )
         claims = {"world": sighting != Sighting(), "effect": declaration is not None or action.form == "envelope"}
-        return self.consulted(replace(assessment, claimed=tuple(name for name, made in claims.items() if made)), told)
+        assessment = replace(assessment, claimed=tuple(name for name, made in claims.items() if made))
+        return self.consulted(assessment, told, ask_judge=ask_judge)
 
-    def consulted(self, assessment: Assessment, told: Told = _NOTHING) -> Assessment:
+    def consulted(self, assessment: Assessment, told: Told = _NOTHING, *, ask_judge: bool = True) -> Assessment:
         """Others are asked before any transaction begins, and what they say is recorded with the effects."""
         if assessment.policy.assessor is not None:
             assessment = self._with_assessor(assessment)
-        if assessment.policy.judge is not None:
-            from sayso.gate.judging import opinion_on
+        return self.with_judge(assessment, told) if ask_judge and assessment.policy.judge else assessment
 
-            if opinion := opinion_on(assessment, self.decide(assessment), told):
-                return replace(assessment, opinions=(*assessment.opinions, opinion))
-        return assessment
+    def with_judge(self, assessment: Assessment, told: Told = _NOTHING, rehearsed: Sequence[str] = ()) -> Assessment:
+        """`rehearsed` are the summaries of the session's calls that are in no ledger."""
+        if assessment.policy.judge is None or not is_clearable(assessment.policy, decision := self.decide(assessment)):
+            return assessment
+        from sayso.gate.judging import opinion_on, recent_calls
+
+        session = assessment.action.session
+        recorded = recent_calls(self.ledger, session) if session is not None and self._has_store() else []
+        return assessment.with_opinion(opinion_on(assessment, decision, told, [*recorded, *rehearsed]))
 
     def decide(self, assessment: Assessment) -> Decision:
         """The store is asked only if a limit or a grant could change the answer."""
@@ -251,7 +265,7 @@ class GateCore:
         if tried is not None:
             account = Account(self.tenant, f"shadow {tried.digest}" if shadow else tried.digest)
             with suppress(Exception):
-                decision, policy, lapsed = account.decide(tx, tried.policy, tried.effects, session)
+                decision, policy, lapsed = account.decide(tx, tried.policy, tried.effects, session, tried.opinions)
                 candidate = Candidate(decision.verdict, decision.score, tried.digest)
                 return candidate, partial(account.spend, tx, decision, policy, lapsed)
         return None, None

@@ -15,6 +15,7 @@ from sayso.identity.principals import OWNER
 from sayso.model.action import Action
 from sayso.model.decision import Decision
 from sayso.model.errors import InvalidInput
+from sayso.model.opinion import JUDGE, Opinion
 from sayso.store.seam import Transaction
 
 
@@ -22,6 +23,7 @@ class _Examination:
     def __init__(self, core: GateCore, assessment: Assessment, terms: Terms) -> None:
         self._core, self._assessment, self._terms = core, assessment, terms
         self.action = assessment.action
+        self.opinion = _judges(assessment)
         self.expired = assessment.policy.expired(time.time())
         self.finding = Finding(assessment.disk.digest_of_reads(), tuple(sorted(assessment.disk.at_risk)))
 
@@ -35,9 +37,13 @@ class _Examination:
 
 
 class Desk:
-    """Opens the store. `by` is who answers at this desk, as the way in has established."""
+    """Opens the store. `by` is who answers at this desk, as the way in has established.
 
-    def __init__(self, core: GateCore, by: str = OWNER) -> None:
+    `judged` is an action that is about to be submitted here, and that has been before the judge already.
+    """
+
+    def __init__(self, core: GateCore, by: str = OWNER, judged: Assessment | None = None) -> None:
+        self._judged = judged
         self.core = core
         self.by = by
         self.docket = Docket(core.ledger, self._examine)
@@ -77,20 +83,38 @@ class Desk:
         with self.core.store.write() as tx:
             grants.revoke(tx, self.core.ledger, name, by=self.by)
 
-    def _examine(self, action: Action, terms: Terms, reviewing: bool) -> _Examination:
+    def _examine(self, action: Action, terms: Terms, reviewing: bool, earlier: Record | None) -> _Examination:
+        core, declaration = self.core, terms.contract.declaration
         if terms.sighting is not None:
-            return _Examination(
-                self.core,
-                self.core.assess_remote(action, terms.sighting, terms.requester, terms.contract.declaration),
-                terms,
-            )
-        # Whoever runs it decides again under their own policy, so this is only for what the reviewer is shown.
-        borrowed = terms.policy if reviewing and self.core.explicit_policy is None else None
-        assessment = self.core.assess(action, terms.environment, terms.contract.declaration, borrowed)
-        return _Examination(self.core, assessment, terms)
+            assessment = core.assess_remote(action, terms.sighting, terms.requester, declaration, ask_judge=False)
+        else:
+            # Whoever runs it decides again under their own policy, so this is only for what the reviewer is shown.
+            borrowed = terms.policy if reviewing and core.explicit_policy is None else None
+            assessment = core.assess(action, terms.environment, declaration, borrowed, ask_judge=False)
+        return _Examination(core, self._with_opinion(assessment, earlier), terms)
+
+    def _with_opinion(self, assessment: Assessment, earlier: Record | None) -> Assessment:
+        """A judge is asked once about a request. Its answer holds only while the action and its effects do."""
+        if assessment.policy.judge is None:
+            return assessment
+        if earlier is not None:
+            action, effects, opinion = earlier.request.action, earlier.request.decision.effects, earlier.opinion
+        elif self._judged is not None:
+            action, effects, opinion = self._judged.action, self._judged.effects, _judges(self._judged)
+        else:
+            return self.core.with_judge(assessment)
+        if opinion is None or (action, effects) != (assessment.action, assessment.effects):
+            return assessment
+        from sayso.gate.judging import opinion_again
+
+        return assessment.with_opinion(opinion if earlier is None else opinion_again(assessment, opinion))
 
     def _settle(self, tx: Transaction, record: Record) -> None:
         call = record.terms.call or record.request.id
         self.core.settle_in(
             tx, record.request.action.session, call, succeeded=record.error is None, remote=record.terms.is_remote
         )
+
+
+def _judges(assessment: Assessment) -> Opinion | None:
+    return next((opinion for opinion in assessment.opinions if opinion.source == JUDGE), None)

@@ -1,6 +1,6 @@
 """A decision in words."""
 
-from sayso.model.decision import STRICTNESS, Decision, Ruling, needs_of
+from sayso.model.decision import STRICTNESS, Decision, Ruling, judge_said, needs_of
 from sayso.model.effect import Effect
 from sayso.model.redact import redact
 from sayso.model.text import visible
@@ -33,12 +33,13 @@ def demands(decision: Decision) -> str:
 def brief(decision: Decision) -> str:
     """A sentence or two for a host's dialog or a model, with no secret in it."""
     found = [pair for pair in objections(decision) if pair[1].verdict == decision.verdict]
+    judge = judge_said(decision)
     if not found:
-        return "No rule objects, and the policy allows it."
+        return visible(f"{judge.message}.") if judge else "No rule objects, and the policy allows it."
     findings = list(dict.fromkeys(redact(describe(effect))[:_LONGEST_FINDING] for effect, _ in found[:100]))
     more = f"; and {len(findings) - _MOST_FINDINGS} more" if len(findings) > _MOST_FINDINGS else ""
     reasons = [reason for reason in found[0][1].reasons if decision.verdict != "deny" or reason.code == "DENY_RULE"]
     reasons = [reason for reason in reasons if reason.code != "NO_AUTHORITY"] or reasons
     why = " ".join(f"{reason.message.rstrip('.')} ({reason.rule})." for reason in reasons[:_MOST_FINDINGS])
     what = "; ".join(findings[:_MOST_FINDINGS]) + more
-    return visible(f"{what}. {why}")
+    return visible(f"{what}. {why}" + (f" {judge.message}." if judge else ""))

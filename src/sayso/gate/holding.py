@@ -102,8 +102,8 @@ class LocalKeeper:
         core = self._core
         if hold is None:
             return core.record(call.action, host=call.host, call=call.id, environment=call.environment).decision
-        decision = record_unless_held(core, core.assess(call.action, call.environment), call, key_of(call))
-        return decision or self._hold(call, hold, caller)
+        assessment = judged_unless_held(core, core.assess(call.action, call.environment, ask_judge=False), key_of(call))
+        return record_unless_held(core, assessment, call, key_of(call)) or self._hold(call, assessment, hold, caller)
 
     def report_run(self, call: HostCall, *, succeeded: bool) -> None:
         report_run(self._core, call, key_of(call), succeeded=succeeded)
@@ -111,11 +111,13 @@ class LocalKeeper:
     def close(self) -> None:
         self._core.close()
 
-    def _hold(self, call: HostCall, seconds: float, caller: Caller) -> Decision | Released | Refused:
+    def _hold(
+        self, call: HostCall, judged: Assessment, seconds: float, caller: Caller
+    ) -> Decision | Released | Refused:
         from sayso.consent.records import Terms
         from sayso.gate.desk import Desk
 
-        desk, holder, policy = Desk(self._core), f"hook:{call.host}", self._core.explicit_policy
+        desk, holder, policy = Desk(self._core, judged=judged), f"hook:{call.host}", self._core.explicit_policy
         terms = Terms(holder, call.host, call=call.id, environment=dict(call.environment), policy=policy)
         with desk.runs.attending(terms, seconds) as terms:
             try:
@@ -145,6 +147,15 @@ class _LocalHold:
 
 def key_of(call: HostCall) -> str | None:
     return None if call.id is None else json.dumps(["hook", call.host, call.action.session, call.id])
+
+
+def judged_unless_held(core: GateCore, assessment: Assessment, key: str | None) -> Assessment:
+    """A repeat of a call that was held is answered by its request, so the judge has no more to say."""
+    if assessment.policy.judge is None:
+        return assessment
+    with core.store.read() as tx:
+        is_held = _request_for(tx, core, key) is not None
+    return assessment if is_held else core.with_judge(assessment)
 
 
 def record_unless_held(

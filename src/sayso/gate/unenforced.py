@@ -13,7 +13,7 @@ from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision
 from sayso.model.effect import Effect
 from sayso.model.opinion import Opinion
-from sayso.policy.clearing import judged
+from sayso.policy.clearing import is_clearable, judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.document import Merged
@@ -47,6 +47,9 @@ class Account:
             granted = policy.granting(grants.in_force(tx, self._tenant, session))
             if (with_grants := decide(granted, effects, lapsed)).verdict == "allow":
                 return with_grants, granted, lapsed
+            # A grant may answer the one objection that kept the judge out.
+            if is_clearable(granted, with_grants) and not is_clearable(policy, decision):
+                decision, policy = with_grants, granted
         return judged(policy, decision, opinions), policy, lapsed
 
     def spend(self, tx: Transaction, decision: Decision, policy: Policy, lapsed: frozenset[str]) -> None:

@@ -221,7 +221,7 @@ def receipt_for(
         reasons=tuple(replace(reason, message=scrub.text(reason.message)) for reason in decision.reasons),
         authority=tuple(sorted({name for ruling in decision.rulings for name in ruling.authority})),
         lapsed=tuple(sorted(set(lapsed))),
-        effects=tuple(_scrubbed(effect, scrub) for effect in decision.effects),
+        effects=tuple(scrubbed(effect, scrub) for effect in decision.effects),
         action=digest,
         policy=decision.policy,
         engine=VERSION,
@@ -329,7 +329,7 @@ def _optional_identifier(text: str | None) -> str | None:
     return None if text is None else identifier(text)
 
 
-def _scrubbed(effect: Effect, scrub: Scrubber) -> Effect:
+def scrubbed(effect: Effect, scrub: Scrubber) -> Effect:
     return replace(
         effect,
         operation=identifier(effect.operation),

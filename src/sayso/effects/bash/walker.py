@@ -150,6 +150,9 @@ class Walker(Flow):
         if opened is None:
             return run()
         call.stdin = opened.stdin or stdin
+        if not argv and opened.stdin and self.sink is not None:
+            # `$(<file)` is the file's content, though no command prints it.
+            self.print(blurred(opened.stdin), span)
         if len(argv) == 1 and argv[0].text == "exec":
             # From here on, input and output are whatever it opened.
             self.stdin = blurred(self.stdin, call.stdin)

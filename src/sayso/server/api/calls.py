@@ -9,7 +9,8 @@ from litestar.params import JSONBody
 
 from sayso.consent.leases import Lease
 from sayso.consent.records import Terms
-from sayso.gate.holding import HostCall, key_of, record_unless_held, report_run
+from sayso.gate.desk import Desk
+from sayso.gate.holding import HostCall, judged_unless_held, key_of, record_unless_held, report_run
 from sayso.gate.remote.call_bodies import Calling, Ran, Ruled
 from sayso.model.sighting import Sighting
 from sayso.server.visit import Visit, view_of
@@ -26,11 +27,13 @@ def decide_call(visit: NamedDependency[Visit], data: JSONBody[Calling]) -> Ruled
     terms = Terms(by, call.host, data.wait, call=call.id, deadline=time.time() + data.wait, sighting=data.sighting)
     # A call with no name can still be told from others when its answer was lost, and it is sent again.
     key = key_of(call) or f"attempt-{hashlib.sha256(ascii(data.attempt).encode()).hexdigest()}"
-    assessment = visit.core.assess_remote(call.action, data.sighting, visit.desk.by)
+    assessment = visit.core.assess_remote(call.action, data.sighting, visit.desk.by, ask_judge=False)
+    assessment = judged_unless_held(visit.core, assessment, terms.scoped(key))
     if decision := record_unless_held(visit.core, assessment, call, terms.scoped(key), by=by):
         visit.node.metrics.verdicts.labels(decision.verdict).inc()
         return Ruled(decision, None)
-    request = visit.desk.docket.submit(call.action, terms, key=key, lease=Lease(data.attempt, data.lease)).request
+    docket = Desk(visit.core, visit.desk.by, assessment).docket
+    request = docket.submit(call.action, terms, key=key, lease=Lease(data.attempt, data.lease)).request
     visit.node.metrics.verdicts.labels(request.decision.verdict).inc()
     return Ruled(None, view_of(visit.record(request.id)))
 

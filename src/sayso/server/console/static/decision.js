@@ -5,7 +5,7 @@ import { stringify } from "./json.js";
 
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 const VERDICTS = Object.keys(STRICTNESS);
-const FORCED = { DENY_RULE: "denies", ASK_RULE: "asks", NO_AUTHORITY: "asks" };
+const FORCED = { DENY_RULE: "denies", ASK_RULE: "asks", NO_AUTHORITY: "asks", JUDGE_APPROVE: "clears" };
 const UNDOING = {
   irreversible: ["deny", "cannot be undone"],
   unknown: ["ask", "may not be undoable"],
@@ -136,6 +136,11 @@ function effectRow([effect, ruling]) {
   return el("li", verdictBadge(ruling.verdict), el("div", el("p", words), el("p.facts", facts)));
 }
 
+function judgesObjection({ reasons }) {
+  const said = reasons.find(({ code }) => code === "JUDGE_DENY");
+  return said && el("p", el("span.tag.deny", "judge"), ` ${said.message}. A person can still approve it.`);
+}
+
 /** The effects, gravest first. Those that are allowed fold away behind any that are not. */
 export function renderEffects(decision) {
   const pairs = gravestFirst(decision);
@@ -146,7 +151,7 @@ export function renderEffects(decision) {
   const rest = pairs.slice(open);
   const folded =
     rest.length > 0 && el("details", el("summary", `${plural(rest.length, "more effect")}, allowed`), list(rest));
-  return el("div", list(pairs.slice(0, open)), folded);
+  return el("div", list(pairs.slice(0, open)), folded, judgesObjection(decision));
 }
 
 const signed = (weight) => (weight > 0 ? `+${weight}` : weight < 0 ? `−${-weight}` : "0");
