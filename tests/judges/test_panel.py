@@ -14,6 +14,7 @@ from sayso.policy.document import Backend, Judging
 from tests.support.judges import SILENCE, chooses, fails, forget, judging_by, mock_judge, says
 
 QUESTION = Question(command="frobnicate --list")
+OPENAI = Backend(kind="openai", url="https://api.openai.com/v1", model="m")
 
 
 @pytest.fixture(autouse=True)
@@ -47,13 +48,11 @@ def sent(monkeypatch):
     ("backend", "code", "cure"),
     [
         (Backend(kind="jev"), "no_credentials", "TYPESAFE_API_KEY"),
-        (Backend(kind="openai", model="m"), "no_credentials", "OPENAI_API_KEY"),
+        (OPENAI, "no_credentials", "OPENAI_API_KEY"),
         (Backend(kind="openai", model="m", url="https://llm.example/v1"), "no_credentials", "services.toml"),
         (Backend(kind="openai", model="m", url="http://llm.example/v1"), "misconfigured", "https"),
         (Backend(kind="openai"), "misconfigured", "`model`"),
-        (Backend(kind="jev", file="rules.json"), "misconfigured", "`file`"),
-        (Backend(kind="rules", model="m"), "misconfigured", "`model`"),
-        (Backend(kind="rules"), "misconfigured", "rules.json cannot be read"),
+        (Backend(kind="rules", file="rules.json"), "misconfigured", "rules.json cannot be read"),
     ],
 )
 def test_a_judge_that_is_not_set_up_is_sent_nothing(sent, backend, code, cure):
@@ -68,7 +67,7 @@ def test_a_vendors_variable_is_a_key_for_its_own_origin_only(monkeypatch, sayso_
     monkeypatch.setenv("TYPESAFE_API_KEY", "two")
     hosts = ["api.openai.com", "api.typesafe.ai", "api.openai.com:8443", "api.openai.com.example", "localhost"]
     assert [key_for(origin_of(f"https://{host}")) for host in hosts] == ["one", "two", None, None, None]
-    assert panel.problems(Judging(backend=(Backend(kind="jev"), Backend(kind="openai", model="m")))) == []
+    assert panel.problems(Judging(backend=(Backend(kind="jev"), OPENAI))) == []
     sayso_home.mkdir()
     (sayso_home / "services.toml").write_text('["https://api.openai.com"]\nkey = "three"')
     assert key_for(origin_of("https://api.openai.com")) == "three"

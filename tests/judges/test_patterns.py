@@ -15,7 +15,7 @@ def rules(sayso_home):
     return sayso_home / "rules.json"
 
 
-def ask(command, file=None, deadline=15):
+def ask(command, file="rules.json", deadline=15):
     return panel.ask(Judging(backend=(Backend(kind="rules", file=file),), deadline=deadline), Question(command=command))
 
 

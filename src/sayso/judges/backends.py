@@ -13,28 +13,24 @@ from sayso.policy.document import Backend
 def model_of(backend: Backend) -> str:
     """The name that receipts give it. For patterns, that of their file."""
     if backend.kind == "rules":
-        return backend.file or patterns.DEFAULT_FILE
+        return backend.file or ""
     return backend.model or (jev.DEFAULT_MODEL if backend.kind == "jev" else "")
 
 
 def judge_for(backend: Backend) -> Judge:
     """Reads its files and looks for its key, and calls nothing. Raises a `Fault` if it could not answer."""
-    if backend.kind != "rules" and backend.file:
-        raise Misconfigured(f'a judge of kind "{backend.kind}" has no `file`; remove it')
     match backend.kind:
         case "jev":
             return jev.JevJudge(backend.url, model_of(backend), criteria.in_force())
         case "openai":
             return ChatJudge(chat_for(backend), criteria.in_force())
         case "rules":
-            if backend.url or backend.model:
-                raise Misconfigured('a judge of kind "rules" has no `url` or `model`; remove them')
             return patterns.PatternJudge(model_of(backend))
         case _:
             assert_never(backend.kind)
 
 
 def chat_for(backend: Backend) -> Chat:
-    if backend.model is None:
-        raise Misconfigured('a judge of kind "openai" needs a `model`')
+    if backend.url is None or backend.model is None:
+        raise Misconfigured('a judge of kind "openai" needs a `url` and a `model`')
     return Chat(backend.url, backend.model)

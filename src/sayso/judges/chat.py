@@ -10,7 +10,6 @@ from sayso.judges.logprobs import Token
 from sayso.judges.memory import Memory
 from sayso.outbound.faults import Outage
 
-DEFAULT_URL = "https://api.openai.com/v1"
 # The most that some servers give. What is not listed counts against approval.
 _ALTERNATIVES = 5
 # Each option, and the words by which a server refuses it. Log-probabilities are given up last.
@@ -60,8 +59,8 @@ class Unfinished(NoAnswer):
 
 
 class Chat:
-    def __init__(self, url: str | None, model: str) -> None:
-        self._url, self._model = service.endpoint(url or DEFAULT_URL, "/chat/completions"), model
+    def __init__(self, url: str, model: str) -> None:
+        self._url, self._model = service.endpoint(url, "/chat/completions"), model
 
     def complete(self, messages: list[dict[str, str]], budget: int, end: float, *, weighed: bool) -> Completion:
         """A `weighed` completion is the model's likeliest, with log-probabilities if the server has them."""

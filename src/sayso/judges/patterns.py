@@ -16,7 +16,6 @@ from sayso.model.locations import sayso_home
 from sayso.model.opinion import JudgeClass
 from sayso.outbound.faults import Misconfigured
 
-DEFAULT_FILE = "rules.json"
 _SHAPE = 'write {"deny": [...], "escalate": [...], "approve": [...]}, with patterns in quotes'
 # A search that backtracks holds the interpreter's lock and cannot be interrupted, so it gets a process of its own.
 # The alarm ends that process even if this one is gone.
@@ -31,7 +30,7 @@ print(next((number for number, pattern in enumerate(patterns) if re.search(patte
 class PatternJudge:
     def __init__(self, name: str) -> None:
         if not re.fullmatch(r"\w[\w. -]*", name):
-            raise Misconfigured(f"a judge's `file` is a bare name, such as {DEFAULT_FILE}, inside {sayso_home()}")
+            raise Misconfigured(f"a judge's `file` is a bare name, such as rules.json, inside {sayso_home()}")
         self._rules = _read(os.path.join(sayso_home(), name))
         self.criteria = hashlib.sha256(json.dumps(self._rules).encode()).hexdigest()
 
