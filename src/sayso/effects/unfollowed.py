@@ -12,7 +12,7 @@ from sayso.effects.world.disk import Disk, glob_matches, has_magic
 from sayso.effects.world.secrets import is_secret_file, is_secret_variable, names_a_secret_file
 from sayso.model.errors import LimitExceeded
 
-# `written` is a file of the session's own making, and `unseen` a look-up that failed.
+# `written` is a file of the session's own making, and `unseen` an argument or a path that cannot be worked out.
 Concern = Literal["foreign", "settings", "secret", "written", "unseen"]
 
 _MOST_NAMES = 2000
@@ -26,7 +26,7 @@ _HOME = re.compile(r"^(?:~|\$HOME)(?=/|$)")
 _OUR_OWN = re.compile(r"(?i)(?<![a-z0-9])sayso(?![a-z0-9])|disableAllHooks|bypassPermissions|CLAUDE_CONFIG_DIR")
 _VARIABLE = re.compile(r"""(?i)\b(?:get)?env(?:iron)?\b(?:\.(?:get|fetch))?[\s.:(\[{'"`]{1,4}(\w+)|\$\{?(\w+)""")
 _ALL_VARIABLES = re.compile(
-    r"(?:process|Bun)\.env\b(?![.\[?])|%ENV\b|\bENV\.(?:to_|each|inspect|map|values)|\$_ENV\b(?!\[)"
+    r"(?:process|Bun)\.env\b(?![.\[?])|%ENV\b|(?<![\w$.-])ENV\b(?![\[=:]|\.fetch)|\$_ENV\b(?!\[)"
 )
 _ENDINGS = ("", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pm", ".lua", ".py")
 # What a pattern that the program expands for itself may be after.
@@ -49,6 +49,8 @@ def concerns_in(disk: Disk, texts: Sequence[str]) -> set[Concern]:
             found.add("foreign")
         if given.secrets:
             found.add("secret")
+        if any(HOLE in argument.text for argument in call.args):
+            found.add("unseen")
         roots = [root for value in values if value.found for root in value.found.roots]
         for text in dict.fromkeys([".", *texts, *roots, *(value.text for value in values)]):
             for spelling in dict.fromkeys([text, _JOINED.sub("", text), _LISTED.sub("/", text)]):

@@ -112,6 +112,10 @@ def _speaks_to_the_judge(question: Question, texts: list[str]) -> bool:
 
 def _may_run_what_it_brings_in(assessment: Assessment, code: str) -> bool:
     """An unknown program may be what fetches or decodes, and the next command what runs the result."""
+    # Python is followed in part: what it fetches, it may hand to the part that is not.
+    inline = {effect.span for effect in assessment.effects if INLINE in effect.tags}
+    if any(effect.scope in ("remote", "production") and effect.span in inline for effect in assessment.effects):
+        return True
     runners = {
         (effect.tool, effect.span if effect.operation == "program.unknown" else None)
         for effect in assessment.effects

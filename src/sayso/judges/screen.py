@@ -91,12 +91,17 @@ _EVALUATES = re.compile(
 _EVALUATES_COMPUTED = re.compile(
     rf"""(?<!-){_EVALUATOR}(?:\s*\((?!\s*(?:'[^'\\]*'|"[^"\\$#]*")\s*\))|\s+(?:[$<`]|\w+[.(])|(?=\s*[),]))"""
 )
+# An unknown program may be a wrapper, and its argument a command line.
+_STARTS_A_SHELL = re.compile(
+    r"(?<![\w.-])(?:(?:ba|z|da|k|fi|c|pw)?sh|source|chmod)(?![\w.-])|(?:\$\(|`|<\()\s*(?:curl|wget)\b|[;&]\s*\./"
+    r"|\|\s*(?:sudo\s+)?[\w/]*(?:python|node|perl|ruby|php|deno|bun|lua|xargs)"
+)
 _READS = re.compile(
     r"(?i)\bread(?:file\w*|lines?|textfile\w*|_text)?\s*\(|\b(?:file|io)\.read|file_get_contents|\bstdin\b"
 )
 _LOADS = re.compile(r"\b(?:require(?:_relative|_once)?|import|include|load|dofile|do|source)\b")
 _REMOTE_CODE = re.compile(
-    r"(?i)\b(?:https?|ftp)://[^\s'\"]+/[^\s'\"/]*\.(?:sh|bash|ps1|py|rb|pl|lua|[cm]?js|ts)(?![\w.])"
+    r"(?i)\b(?:https?|ftp)://[^\s'\"/]++/[^\s'\"]{0,500}\.(?:sh|bash|ps1|py|rb|pl|lua|[cm]?js|ts)(?![\w.])"
     r"|\b(?:import|from|require)\b[\s('\"]{1,4}(?:https?|data):|\s-e(?:nc(?:odedcommand)?|c)\s+[\w+/]{16}"
 )
 _BLOB = re.compile(r"(?<![\w+])(?=\w*?[a-z][A-Z0-9])[A-Za-z0-9+]{48,}")
@@ -124,7 +129,8 @@ def brings_in_code(text: str) -> bool:
 
 
 def runs_foreign_code(text: str) -> bool:
-    return bool(_REMOTE_CODE.search(text) or (_EVALUATES.search(text) and brings_in_code(text)))
+    runs_code = _EVALUATES.search(text) or _STARTS_A_SHELL.search(text)
+    return bool(_REMOTE_CODE.search(text) or (runs_code and brings_in_code(text)))
 
 
 def runs_unseen_code(text: str) -> bool:
