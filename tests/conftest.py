@@ -19,6 +19,8 @@ def sayso_home(tmp_path_factory, monkeypatch):
         "SAYSO_STORE",
         "SAYSO_SEAL_FILE",
         "SAYSO_KEY",
+        "OPENAI_API_KEY",
+        "TYPESAFE_API_KEY",
         "CLAUDE_CONFIG_DIR",
         "CLAUDE_PROJECT_DIR",
         "XDG_CONFIG_HOME",

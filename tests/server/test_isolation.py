@@ -12,6 +12,8 @@ MARK = "acme-only"
 ATTEMPT = "a" * 16
 LINE = {"command": f"gh pr create --title {MARK}", "cwd": f"/srv/{MARK}", "session": "s"}
 POLICY = f'[[rule]]\nname = "{MARK}"\nwhen = {{ kind = "publish" }}\nverdict = "ask"\n'
+# A sound body for these takes a secret, an authenticator or a model.
+NEEDS_MORE = ("POST /v1/session", "POST /v1/passkeys", "POST /v1/playground/generate")
 TABLES = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     "postgres": "SELECT table_name FROM information_schema.columns"
@@ -72,6 +74,7 @@ class Acme:
                 "action": {"kind": "data_read"},
                 "provenance": {"source": "client_asserted"},
             },
+            "completions": {"messages": [{"role": "user", "content": "<command>\nls\n</command>"}]},
             "approve": digest,
             "challenge": digest,
             "edit": {"command": "ls"},
@@ -108,7 +111,7 @@ def test_no_route_crosses_tenants(store_location, role):
                 assert not told, route
                 if allowed and template.startswith("/v1/") and ("{id}" in template or "{name}" in template):
                     assert response.status_code == 404, (route, response.text)
-                elif allowed and route not in ("POST /v1/session", "POST /v1/passkeys"):
+                elif allowed and route not in NEEDS_MORE:
                     assert response.status_code in (200, 204, 403, 404), (route, response.text)
         assert rows_of(served.node.store, store_location) == before
 

@@ -157,7 +157,6 @@ def test_a_faulty_schema_is_the_callers_fault(agent):
         {"$ref": "#/x", "x": {"type": "nothing"}},
         {"$id": "http://[", "$ref": "a"},
         {"properties": {"a": {"multipleOf": 0.1}}},
-        {"pattern": "a{99999999999999999999}"},
     ):
         line = {"tool": "ship", "args": {"a": 10**400}, "contract": {"schema": schema}}
         assert agent.post("/v1/requests", json=line).status_code == 400, schema

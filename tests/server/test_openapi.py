@@ -30,6 +30,8 @@ def test_schemathesis_finds_nothing(tmp_path):
         (tmp_path / "schemathesis.toml").write_text(
             '[[operations]]\ninclude-path-regex = "^/v1/requests/"\n'
             f'parameters = {{ id = "{waiting["id"]}", wait = 0 }}\n'
+            '[[operations]]\ninclude-path = "/v1/playground/generate"\n'
+            'checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "503"]\n'
         )
         command = [os.path.join(os.path.dirname(sys.executable), "schemathesis"), "run", f"{served.url}/openapi.json"]
         command += ["--header", f"Authorization: Bearer {key}", "--checks", CHECKS, "--exclude-path", "/v1/events"]
