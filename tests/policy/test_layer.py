@@ -137,3 +137,9 @@ def test_the_schema_passes_the_presets_and_refuses_a_typo():
 def test_the_manuals_examples_load():
     blocks = [part.split("```")[0] for part in (DOCS / "policy.md").read_text().split("```toml\n")[1:]]
     assert len({merge(layer(block)).digest for block in blocks}) == len(blocks) > 1
+
+
+def test_an_assessors_address_cannot_hold_a_secret():
+    with pytest.raises(PolicyError, match=r":2: .*no login") as refusal:
+        parse(b'[assessor]\nurl = "https://me:hunter2@assessor.example"', "policy.toml")
+    assert "hunter2" not in str(refusal.value)

@@ -31,7 +31,11 @@ def observe_shadow(
     check_observation(index, event)
     with ledger.store.write() as tx:
         receipt = _receipt_at(tx, ledger, index)
-        if not receipt.shadow or (only_own and receipt.by != identifier(by)):
+        if (
+            not receipt.shadow
+            or any(one.source == "tsc" for one in receipt.opinions)
+            or (only_own and receipt.by != identifier(by))
+        ):
             raise _not_found(index)
         observe_in(tx, ledger, index, event, by=by, at=at)
 

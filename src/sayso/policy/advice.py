@@ -35,7 +35,7 @@ def what_would_clear(decision: Decision) -> list[str]:
     if decision.verdict == "allow":
         return []
     if decision.verdict == "deny":
-        rules = ", ".join(_quoted(reason.rule) for reason in decision.reasons if reason.code == "DENY_RULE")
+        rules = ", ".join(toml_string(reason.rule) for reason in decision.reasons if reason.code == "DENY_RULE")
         return [f"No approval lifts a deny. Only a person can, by changing {rules} in the policy."]
     try:
         allows = narrowest_allows(decision)
@@ -78,7 +78,7 @@ def as_toml(allow: Allow) -> list[str]:
     when = ", ".join(f"{key} = {_value(value)}" for key, value in to_builtins(allow.when).items())
     accepts = [f"accepts = {_value(allow.accepts)}"] if allow.accepts else []
     price = [f'max_amount = "{allow.max_amount}"', f'currency = "{allow.currency}"'] if allow.max_amount else []
-    return ["[[allow]]", f"name = {_quoted(allow.name)}", f"when = {{ {when} }}", *accepts, *price]
+    return ["[[allow]]", f"name = {toml_string(allow.name)}", f"when = {{ {when} }}", *accepts, *price]
 
 
 def _can_be_named(effect: Effect) -> bool:
@@ -123,10 +123,10 @@ def _literal(text: str) -> str:
 
 
 def _value(value: str | Sequence[str]) -> str:
-    return _quoted(value) if isinstance(value, str) else f"[{', '.join(map(_quoted, value))}]"
+    return toml_string(value) if isinstance(value, str) else f"[{', '.join(map(toml_string, value))}]"
 
 
-def _quoted(text: str) -> str:
+def toml_string(text: str) -> str:
     """A TOML string in which nothing is invisible."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in escaped) + '"'

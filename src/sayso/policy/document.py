@@ -125,7 +125,7 @@ class Judging(Table, frozen=True):
     may_clear: tuple[Text, ...] = ("unknown-program", "unread-inline-code")
     probability: Annotated[float, Meta(ge=0, le=1)] = 0.65
     margin: Annotated[float, Meta(ge=0, le=1)] = 0.30
-    deadline: Annotated[float, Meta(gt=0, le=15)] = 8.0
+    deadline: Annotated[float, Meta(gt=0, le=10)] = 8.0
 
 
 class Drop(Table, frozen=True):

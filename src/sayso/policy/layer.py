@@ -65,6 +65,9 @@ def parse(content: bytes, path: str, homes: Homes | None = None) -> Layer:
         raise Layer(path, text, Document()).error(*explain(str(error))) from error
     _check_entries(layer)
     _check_tests(layer)
+    if (assessor := layer.document.assessor) and not re.fullmatch(r"https?://[^\s@?#]+", assessor.url):
+        cure = "write it as https://host/path, with no login or query; its key goes in services.toml"
+        raise layer.error(("assessor", "url"), f"this is not an assessor's address; {cure}")
     for index, rule in enumerate(layer.document.rule):
         if rule.need and rule.verdict == "deny":
             raise layer.error(("rule", index, "verdict"), 'nobody can approve what a rule denies; make it "ask"')

@@ -26,6 +26,7 @@ from sayso.model.decision import Decision
 from sayso.model.effect import Effect
 from sayso.model.errors import InvalidInput
 from sayso.model.locations import sayso_home
+from sayso.policy.advice import toml_string
 from sayso.policy.decide import decide
 from sayso.policy.document import Allow, Document, Example, Rule
 from sayso.policy.layer import Layer, parse
@@ -147,5 +148,4 @@ def _toml(value: str | dict[str, Any] | tuple[str, ...] | list[str]) -> str:
         return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }" if value else "{}"
     if not isinstance(value, str):
         return f"[{', '.join(map(_toml, value))}]"
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in escaped) + '"'
+    return toml_string(value)
