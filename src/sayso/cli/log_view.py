@@ -10,7 +10,7 @@ import click
 
 from sayso.ledger import entries
 from sayso.ledger.assertions import passkey_id
-from sayso.ledger.entries import Change, Granted, Observed, Ran, Receipt, Step
+from sayso.ledger.entries import Change, Custody, Granted, Observed, Ran, Receipt, Step
 from sayso.ledger.log import Inclusion
 from sayso.ledger.notes import to_base64
 from sayso.model.effect import Effect
@@ -49,6 +49,9 @@ def line(index: int, body: bytes) -> str:
             word, text = "change", f"{change.event}: {change.subject}, by {change.by}"
         case Observed() as observed:
             word, text, note = "seen", f"a person {_OBSERVED[observed.event]}", f"  [after {observed.receipt}]"
+        case Custody() as custody:
+            word, text = "work", f"{custody.item} {custody.step}" + (f" by {custody.by}" if custody.by else "")
+            note = f"  [{custody.refused or custody.state}]"
         case None:
             word, text = header.type, body.decode(errors="replace")
     start, word, text, note = (
@@ -83,6 +86,13 @@ def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:
         case Observed() as observed:
             fields += [("Time", _local(observed.time)), ("Observed", f"a person {_OBSERVED[observed.event]}")]
             fields += [("Receipt", str(observed.receipt)), ("Told by", observed.by)]
+        case Custody() as custody:
+            fields += [("Time", _local(custody.time)), ("Work", f"{custody.item}, attempt {custody.attempt}")]
+            fields += [("Step", custody.step), ("Refused", custody.refused), ("State", custody.state)]
+            fields += [("By", custody.by), ("Lineage", " > ".join(custody.lineage or ()) or None)]
+            anchor = "enforced" if custody.anchor_enforced else "not enforced"
+            fields += [("Artifact", custody.artifact), ("Rules", f"{custody.separation} separation; anchor {anchor}")]
+            fields.append(("Note", custody.note))
         case None:
             fields.append(("Content", shown.body.decode(errors="replace")))
     checkpoint = shown.head.checkpoint

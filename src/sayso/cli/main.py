@@ -16,6 +16,7 @@ _COMMANDS = {
     "demo": "demo",
     "doctor": "doctor",
     "edit": "answers",
+    "halt": "halt",
     "hook": "hook",
     "install": "install",
     "judge": "judge",
@@ -29,7 +30,9 @@ _COMMANDS = {
     "run": "run",
     "serve": "serve",
     "shadow": "shadow",
+    "tenant": "tenant",
     "uninstall": "install",
+    "work": "work",
 }
 
 

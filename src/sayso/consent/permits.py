@@ -1,5 +1,7 @@
 """Permits: signed, expiring, and good for one use."""
 
+import hmac
+import re
 import secrets
 
 import msgspec
@@ -10,7 +12,7 @@ from msgspec.structs import astuple
 
 from sayso.ledger.framing import framed
 from sayso.ledger.notes import Signer, VerifierKey
-from sayso.store import tenants
+from sayso.store import tenant_states, tenants
 from sayso.store.seam import Transaction
 
 _DOMAIN = "sayso/permit/v1"
@@ -29,6 +31,7 @@ class Binding(Struct, frozen=True):
 
 def mint(tx: Transaction, binding: Binding, expires: float) -> str:
     """Returns the permit's id."""
+    tenant_states.running(tx, binding.tenant)
     permit = secrets.token_hex(16)
     signature = _key(tx, binding.tenant).sign(_message(permit, binding, expires))
     tx.execute(
@@ -40,6 +43,7 @@ def mint(tx: Transaction, binding: Binding, expires: float) -> str:
 
 def consume(tx: Transaction, permit: str, binding: Binding, now: float) -> bool:
     """True for exactly one caller, and only if the permit is live, unexpired and signed for this very binding."""
+    tenant_states.running(tx, binding.tenant)
     row = tx.one("SELECT signature, expires FROM permits WHERE tenant = ? AND id = ?", (binding.tenant, permit))
     if row is None:
         return False
@@ -49,6 +53,21 @@ def consume(tx: Transaction, permit: str, binding: Binding, now: float) -> bool:
         return False
     query = "UPDATE permits SET state = 'used' WHERE tenant = ? AND id = ? AND state = 'live' AND expires > ?"
     return tx.execute(query, (binding.tenant, permit, now)) == 1
+
+
+def as_token(tx: Transaction, tenant: str, permit: str) -> str:
+    """A permit and its signature, for a holder who is to present it."""
+    [(signature,)] = tx.all("SELECT signature FROM permits WHERE tenant = ? AND id = ?", (tenant, permit))
+    return f"{permit}.{signature.hex()}"
+
+
+def in_token(tx: Transaction, tenant: str, token: str) -> str | None:
+    """The permit's id, if this is its token."""
+    permit = token.partition(".")[0]
+    is_known = re.fullmatch(r"[0-9a-f]{32}\.[0-9a-f]{128}", token) and tx.one(
+        "SELECT 1 FROM permits WHERE tenant = ? AND id = ?", (tenant, permit)
+    )
+    return permit if is_known and hmac.compare_digest(token, as_token(tx, tenant, permit)) else None
 
 
 def reissue(tx: Transaction, tenant: str, retired: VerifierKey, new: Signer) -> int:

@@ -10,11 +10,11 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.identity.principals import Principal, Role, kind_of, plain_name
-from sayso.model.errors import Conflict, Unauthenticated
+from sayso.model.errors import Conflict, Forbidden, Unauthenticated
 from sayso.store.seam import Params, Transaction
 
 Form = Literal["key", "link", "session"]
-Status = Literal["active", "expired", "revoked", "spent"]
+Status = Literal["active", "expired", "revoked", "spent", "suspended"]
 
 ID_PATTERN = "[0-9a-f]{16}"
 # model/redact.py knows this shape.
@@ -25,6 +25,10 @@ _CURES: dict[Form, str] = {
     "link": "get a new one with `sayso keys link --name NAME`",
     "session": "sign in again",
 }
+
+
+class Suspended(Forbidden):
+    code = "dispatch_suspended"
 
 
 class Credential(Struct, frozen=True):
@@ -43,6 +47,7 @@ class Credential(Struct, frozen=True):
     workspace: str | None
     revoked: float | None = None
     spent: float | None = None
+    suspended: float | None = None
 
     @property
     def principal(self) -> Principal:
@@ -54,7 +59,9 @@ class Credential(Struct, frozen=True):
             return "revoked"
         if self.spent is not None:
             return "spent"
-        return "expired" if self.expires is not None and self.expires <= time.time() else "active"
+        if self.expires is not None and self.expires <= time.time():
+            return "expired"
+        return "active" if self.suspended is None else "suspended"
 
 
 def issue(
@@ -92,6 +99,8 @@ def authenticate(tx: Transaction, secret: str, form: Form) -> Credential:
     found = select(tx, "id = ?", (id_in(secret, form),))
     if not hmac.compare_digest(_digest(secret), found[0].digest if found else bytes(32)):
         raise Unauthenticated(f"this server does not know this {form}; {_CURES[form]}")
+    if found[0].status == "suspended":
+        raise Suspended("this dispatch is suspended, for trying to vouch for its own work; a person can reinstate it")
     if (status := found[0].status) != "active":
         fate = {"expired": "has expired", "revoked": "has been revoked", "spent": "has been used already"}[status]
         raise Unauthenticated(f"this {form} {fate}; {_CURES[form]}")
@@ -100,7 +109,9 @@ def authenticate(tx: Transaction, secret: str, form: Form) -> Credential:
 
 def select(tx: Transaction, condition: str, params: Params) -> list[Credential]:
     """`condition` is SQL of our own."""
-    return [Credential(*row) for row in tx.all(f"SELECT {_COLUMNS} FROM credentials WHERE {condition}", params)]
+    return [
+        Credential(*row) for row in tx.all(f"SELECT {_COLUMNS}, suspended FROM credentials WHERE {condition}", params)
+    ]
 
 
 def revoke(tx: Transaction, credential_id: str) -> None:

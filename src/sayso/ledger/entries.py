@@ -154,7 +154,28 @@ class Observed(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="obser
     session: str | None = None
 
 
-Entry = Receipt | Ran | Step | Granted | Change | Observed
+class Custody(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="custody"):
+    """A step of a work item, and the state that it left it in, or the code with which it was `refused`.
+
+    Without `by`, it was the gate's own doing. A person has no `lineage`. `separation` is the level that applied.
+    """
+
+    time: datetime
+    item: str
+    step: str
+    refused: str | None = None
+    state: str
+    attempt: int
+    artifact: str | None = None
+    by: str | None = None
+    lineage: tuple[str, ...] | None = None
+    separation: str
+    anchor_enforced: bool
+    capability: str | None = None
+    note: str | None = None
+
+
+Entry = Receipt | Ran | Step | Granted | Change | Observed | Custody
 
 
 class _Fired(Struct, frozen=True):
@@ -176,13 +197,20 @@ class Header(Struct, frozen=True):
     session: str | None = None
     receipt: int | None = None
     request: str | None = None
+    item: str | None = None
     shadow: bool = False
     opinions: tuple[_Said, ...] = ()
 
     @property
     def terms(self) -> set[str]:
         """What the entry can be found by."""
-        fields = {"verdict": self.verdict, "session": self.session, "receipt": self.receipt, "request": self.request}
+        fields = {
+            "verdict": self.verdict,
+            "session": self.session,
+            "receipt": self.receipt,
+            "request": self.request,
+            "item": self.item,
+        }
         terms = {f"{name}={value}" for name, value in fields.items() if value is not None}
         terms |= {f"opinion={opinion.source}" for opinion in self.opinions} | (
             {"shadow=true"} if self.shadow else set()

@@ -105,6 +105,11 @@ class Scrubber:
         return self._outline(value, depth)
 
 
+def note_of(text: str) -> str:
+    """Words that are about no action, as they are recorded."""
+    return _bounded(redact(text), FIELD_CHARACTERS)
+
+
 def identifier(text: str) -> str:
     """A host's name for a session or call, as it is recorded and searched for."""
     return _bounded(redact(text), NAME_CHARACTERS)

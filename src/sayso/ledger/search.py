@@ -17,6 +17,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     verdict: str | None = None
     rule: str | None = None
     opinion: str | None = None
+    item: str | None = None
     session: str | None = None
     receipt: int | None = None
     request: str | None = None
@@ -37,6 +38,7 @@ def newest_first(tx: Transaction, tenant: str, wanted: Filter, limit: int) -> It
     fields = {
         "receipt": wanted.receipt,
         "request": wanted.request,
+        "item": wanted.item,
         "session": wanted.session,
         "opinion": wanted.opinion,
         "rule": wanted.rule,

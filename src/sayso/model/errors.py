@@ -64,6 +64,12 @@ class TooManyRequests(SaysoError):
         self.seconds = seconds
 
 
+class TenantHalted(SaysoError):
+    """No permit is given or used, and no work moves, until a person lifts the halt."""
+
+    code = "tenant_halted"
+
+
 class Unreachable(SaysoError):
     """The server gave no answer that can be used, so nothing is allowed."""
 

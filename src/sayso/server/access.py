@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from sayso.custody.steps import TERMS
 from sayso.identity.principals import ROLES, Role
 from sayso.model.errors import SaysoError
 
@@ -12,7 +13,8 @@ class Access(Struct, frozen=True):
     """`roles` is None if no credential is needed. With `open_if_private`, none is while the server is on loopback.
 
     A `page` sends a stranger to sign in. A route for a `browser` takes a console session, and never a key.
-    With `api_key_header`, the key may also come as `X-API-Key`.
+    With `api_key_header`, the key may also come as `X-API-Key`. A `custody` route needs a tenant that is
+    `human_anchored`, wherever that tier is enforced, and no role is exempt.
     """
 
     roles: frozenset[Role] | None
@@ -20,6 +22,7 @@ class Access(Struct, frozen=True):
     browser: bool = False
     open_if_private: bool = False
     api_key_header: bool = False
+    custody: bool = False
 
 
 def at_least(role: Role) -> frozenset[Role]:
@@ -32,6 +35,7 @@ _X_API_KEY = Access(at_least("agent"), api_key_header=True)
 _PEOPLE = Access(at_least("user"))
 _ADMINS = Access(at_least("superadmin"))
 _SIGNED_IN = Access(at_least("user"), browser=True)
+_CUSTODY = Access(at_least("agent"), custody=True)
 _PAGE = Access(at_least("user"), page=True)
 
 TABLE: dict[str, Access] = {
@@ -94,6 +98,25 @@ TABLE: dict[str, Access] = {
     "GET /v1/activity": _PEOPLE,
     "GET /v1/activity/summary": _PEOPLE,
     "GET /v1/activity.csv": _PEOPLE,
+    # Custody. A step's roles are exact, so that no one key can both do the work and vouch for it.
+    "POST /v1/dispatches": _CUSTODY,
+    "GET /v1/dispatches": _ANYONE,
+    "GET /v1/dispatches/{id}": _ANYONE,
+    "DELETE /v1/dispatches/{id}": _ANYONE,
+    "POST /v1/dispatches/{id}/reinstate": Access(at_least("user"), custody=True),
+    "POST /v1/dispatches/{id}/public-key": Access(frozenset({"agent", "orchestrator"}), custody=True),
+    "POST /v1/work": Access(at_least("orchestrator"), custody=True),
+    "GET /v1/work": _ANYONE,
+    "GET /v1/work/{id}": _ANYONE,
+    "GET /v1/work/{id}/history": _ANYONE,
+    "POST /v1/work/{id}/capabilities": Access(frozenset({"agent", "orchestrator", "user"}), custody=True),
+    **{f"POST /v1/work/{{id}}/{step}": Access(frozenset(terms.roles), custody=True) for step, terms in TERMS.items()},
+    # The tenant.
+    "GET /v1/tenant": _ANYONE,
+    "PUT /v1/tenant": _ADMINS,
+    "POST /v1/tenant/halt": _PEOPLE,
+    "POST /v1/tenant/challenge": _PEOPLE,
+    "POST /v1/tenant/lift": _PEOPLE,
     # Credentials.
     "GET /v1/keys": _ADMINS,
     "POST /v1/keys": _ADMINS,
@@ -113,6 +136,8 @@ TABLE: dict[str, Access] = {
     "GET /playground": _PAGE,
     "GET /shadow": _PAGE,
     "GET /judge": _PAGE,
+    "GET /work": _PAGE,
+    "GET /work/{id}": _PAGE,
     "GET /settings": _PAGE,
 }
 

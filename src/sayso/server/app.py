@@ -17,6 +17,7 @@ from sayso.server.api import (
     activity,
     answers,
     calls,
+    dispatches,
     events,
     grants,
     guardian,
@@ -32,7 +33,9 @@ from sayso.server.api import (
     session,
     shadow,
     shadow_report,
+    tenant,
     tsc,
+    work,
 )
 from sayso.server.bodies import JsonResponse, StrictRequest
 from sayso.server.console import pages
@@ -43,6 +46,7 @@ _MODULES = (
     activity,
     answers,
     calls,
+    dispatches,
     events,
     grants,
     guardian,
@@ -58,7 +62,9 @@ _MODULES = (
     session,
     shadow,
     shadow_report,
+    tenant,
     tsc,
+    work,
     pages,
 )
 

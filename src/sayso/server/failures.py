@@ -31,6 +31,7 @@ _STATUSES: dict[type, int] = {
     errors.LimitExceeded: 413,
     errors.TooManyRequests: 429,
     errors.StoreError: 503,
+    errors.TenantHalted: 503,
 }
 _CODES = {400: "invalid_input", 404: "not_found", 405: "method_not_allowed", 413: "limit_exceeded"}
 _log = logging.getLogger("sayso.server")

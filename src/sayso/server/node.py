@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 
+from sayso.custody.workshop import Workshop
 from sayso.gate.core import GateCore
 from sayso.server.feed import Feed
 from sayso.server.judge_watch import JudgeWatch
@@ -30,3 +31,6 @@ class Node:
         if tenant not in self._cores:
             self._cores[tenant] = self._first.for_tenant(tenant)
         return self._cores[tenant]
+
+    def workshop(self, tenant: str) -> Workshop:
+        return Workshop(self.core(tenant).ledger, anchor_enforced=not self.settings.is_private)

@@ -3,8 +3,11 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
+from functools import partial
 
 from sayso.consent import leases, records
+from sayso.custody import items
 from sayso.gate.desk import Desk
 from sayso.model.errors import SaysoError
 from sayso.server.failures import described
@@ -43,18 +46,20 @@ async def _expire(node: Node) -> None:
             node.troubles.pop("upkeep", None)
         except Exception as error:
             if "upkeep" not in node.troubles:
-                _log.error("requests cannot be expired", extra={"fields": described(error)})
-            node.troubles["upkeep"] = "requests cannot be expired; the log says why"
+                _log.error("requests or verifiers cannot be kept up to date", extra={"fields": described(error)})
+            node.troubles["upkeep"] = "requests or verifiers cannot be kept up to date; the log says why"
 
 
 def _sweep(node: Node) -> None:
     now = time.time()
     with node.store.read() as tx:
         due = [*records.overdue(tx, now), *leases.lapsed(tx, now)]
+        with_work = items.tenants_awaiting_verdicts(tx)
+    chores: list[Callable[[], object]] = [partial(Desk(node.core(tenant)).get, request) for tenant, request in due]
     failures = []
-    for tenant, request_id in due:
+    for chore in [*chores, *(node.workshop(tenant).staff for tenant in with_work)]:
         try:
-            Desk(node.core(tenant)).get(request_id)
+            chore()
         except SaysoError as error:
             failures.append(error)  # One tenant's damaged ledger must not hold up the others.
     if failures:

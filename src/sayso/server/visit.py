@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from sayso.consent import quorum
 from sayso.consent.records import ENDED, Record
+from sayso.custody.workshop import Workshop
 from sayso.gate.desk import Desk
 from sayso.gate.lines import action_of
 from sayso.gate.wire import Ending, Line, RequestView
@@ -24,6 +25,10 @@ class Visit:
         self.principal = principal
         self.core = node.core(principal.tenant)
         self.desk = Desk(self.core, principal.identity)
+
+    @property
+    def workshop(self) -> Workshop:
+        return self.node.workshop(self.principal.tenant)
 
     def record(self, request_id: str) -> Record:
         """A request as it stands. To an agent, another's is one that does not exist."""

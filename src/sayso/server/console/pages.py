@@ -18,6 +18,7 @@ _HERE = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _NAVIGATION = {
     "/": "Queue",
+    "/work": "Work",
     "/activity": "Activity",
     "/playground": "Playground",
     "/shadow": "Shadow",
@@ -75,6 +76,18 @@ def judge_page(request: Visitor) -> Response[str]:
     return _page(request, "judge.html")
 
 
+@get("/work", sync_to_thread=True)
+def work_page(request: Visitor) -> Response[str]:
+    """Work items, and who has custody of them."""
+    return _page(request, "work.html")
+
+
+@get("/work/{id:str}", sync_to_thread=True)
+def item_page(request: Visitor, id: FromPath[str]) -> Response[str]:
+    """One item's timeline and lineages."""
+    return _page(request, "item.html", item_id=id)
+
+
 @get("/settings", sync_to_thread=True)
 def settings_page(request: Visitor) -> Response[str]:
     """Passkeys, grants, the policy and keys."""
@@ -121,6 +134,8 @@ ROUTES = [
     playground_page,
     shadow_page,
     judge_page,
+    work_page,
+    item_page,
     settings_page,
     static_file,
 ]

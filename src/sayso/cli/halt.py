@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command()
+def halt() -> None:
+    """A command."""

@@ -1,0 +1,8 @@
+"""A command."""
+
+import click
+
+
+@click.command()
+def work() -> None:
+    """A command."""

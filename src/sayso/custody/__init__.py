@@ -1,0 +1,1 @@
+"""Chain of custody: work is finished only when someone independent says so."""

@@ -1,0 +1,5 @@
+"""Routes."""
+
+from litestar.handlers import HTTPRouteHandler
+
+ROUTES: list[HTTPRouteHandler] = []
