@@ -16,6 +16,7 @@ class Declaration(Struct, frozen=True, omit_defaults=True):
     """The effect of any call of a tool. `target` names the argument that says what it acts on.
 
     `amount` names the one that says how much it moves, and `currency` is a code or names one too.
+    `artifact` names the one that says exactly what it ships: a commit's full id, or a digest.
     """
 
     kind: Kind
@@ -27,6 +28,7 @@ class Declaration(Struct, frozen=True, omit_defaults=True):
     data: tuple[DataClass, ...] = ()
     amount: str | None = None
     currency: str | None = None
+    artifact: str | None = None
 
 
 def declare(
@@ -40,6 +42,7 @@ def declare(
     data: Collection[DataClass] = (),
     amount: str | None = None,
     currency: str | None = None,
+    artifact: str | None = None,
 ) -> Declaration | None:
     """None if no `kind` is given. Nothing but a read is taken to be reversible unless it says so."""
     if kind is None:
@@ -48,6 +51,7 @@ def declare(
             or data
             or amount
             or currency
+            or artifact
         ):
             raise InvalidInput(f"say what `kind` of effect {name} has, too")
         return None
@@ -63,6 +67,7 @@ def declare(
         "data": data,
         "amount": amount,
         "currency": currency,
+        "artifact": artifact,
     }
     try:
         return convert(fields, Declaration)
