@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from sayso.custody.claims import PUBLIC_KEY_PATTERN
 from sayso.custody.dispatches import DEFAULT_SECONDS, Dispatch
 from sayso.custody.items import ID_PATTERN, Item
 from sayso.custody.steps import Step
@@ -35,6 +36,12 @@ class DispatchPage(Struct, frozen=True):
 
     dispatches: list[Dispatch]
     next: str | None
+
+
+class Enrolling(Struct, frozen=True, forbid_unknown_fields=True):
+    """The 32 bytes of an Ed25519 public key, in hexadecimal."""
+
+    public_key: Annotated[str, Meta(pattern=f"^{PUBLIC_KEY_PATTERN}$")]
 
 
 class Ordering(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -73,3 +73,15 @@ class ArtifactMismatch(Conflict):
 
 class VerifierNeeded(Conflict):
     code = "verifier_needed"
+
+
+class KeyEnrolled(Conflict):
+    code = "key_already_enrolled"
+
+
+class MissingSignature(Forbidden):
+    code = "missing_signature"
+
+
+class SignatureRejected(Forbidden):
+    code = "signature_rejected"

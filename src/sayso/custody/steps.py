@@ -103,13 +103,20 @@ def after(item: Item, step: Step, deed: Deed, identity: str, dispatch_id: str | 
                 raise InvalidInput(f"a rejection needs a `reason`, of up to {_LONGEST_TEXT:,} characters")
             return replace(_next_attempt(item), state="pending", holder=None, rejection=deed.reason)
         case "unclaim" | "force-unclaim":
-            return replace(item if item.holder is None else _next_attempt(item), state="pending", holder=None)
+            return replace(item if item.state == "pending" else _next_attempt(item), state="pending", holder=None)
 
 
 def artifact_in(deed: Deed) -> str:
     if deed.artifact is None or not re.fullmatch(r"[!-~]{1,200}", deed.artifact) or holds_credential(deed.artifact):
         raise InvalidInput("`artifact` is a commit's id or a digest such as sha256:..., of up to 200 characters")
     return deed.artifact.lower() if re.fullmatch(r"(\w+:)?[0-9A-Fa-f]+", deed.artifact) else deed.artifact
+
+
+def words_in(step: Step, deed: Deed) -> str:
+    """A rejection's reason, or a review's findings on a line each."""
+    if step == "reject":
+        return deed.reason or ""
+    return "\n".join(_findings_in(deed)) if step == "review-complete" else ""
 
 
 def _next_attempt(item: Item) -> Item:

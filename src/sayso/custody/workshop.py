@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.consent import permits
-from sayso.custody import dispatches, items, refusals, steps, suspension
+from sayso.custody import claims, dispatches, items, refusals, steps, suspension
 from sayso.custody.dispatches import Dispatch
 from sayso.custody.items import HANDED_IN, Item
 from sayso.custody.separation import contributors_of, is_independent
 from sayso.custody.steps import TERMS, Deed, Step
 from sayso.custody.verifiers import verifier_for
 from sayso.identity.principals import Principal
-from sayso.ledger.entries import Custody
+from sayso.ledger.entries import Claim, Custody
 from sayso.ledger.log import Ledger
 from sayso.ledger.scrub import note_of
 from sayso.model.errors import Conflict, Forbidden, InvalidInput, Unauthenticated
@@ -77,6 +77,7 @@ class Workshop:
             if step == "verify" and before.verifier is None:
                 raise refusals.VerifierNeeded(f"{item.id} has no verifier yet")
             permit = self._consume(tx, before, step, party, deed.capability) if TERMS[step].takes_capability else None
+            claim = claims.checked(self._ledger.key_in(tx).name, party.dispatch, before, step, deed)
             if item == before:
                 return item
             items.save(tx, self._tenant, item)
@@ -84,10 +85,8 @@ class Workshop:
                 items.add_contributor(tx, self._tenant, item, party.dispatch.id)
             # A step that ends an attempt is recorded under that attempt.
             about = replace(before, state=item.state) if item.state == "pending" else item
-            note = (
-                item.rejection if step == "reject" else "\n".join(item.findings) if step == "review-complete" else None
-            )
-            self._note(tx, state, about, step, party, note=note or None, capability=permit)
+            note = steps.words_in(step, deed) or None
+            self._note(tx, state, about, step, party, note=note, capability=permit, claim=claim)
             return self._staffed(tx, state, item)
 
     def staff(self) -> None:
@@ -191,6 +190,7 @@ class Workshop:
         *,
         note: str | None = None,
         capability: str | None = None,
+        claim: Claim | None = None,
         refused: str | None = None,
     ) -> None:
         entry = Custody(
@@ -207,6 +207,7 @@ class Workshop:
             anchor_enforced=self._anchor_enforced or state.require_anchor,
             capability=capability,
             note=None if note is None else note_of(note),
+            claim=claim,
         )
         self._ledger.append(tx, entry)
         tx.announce()

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from sayso.ledger import entries, handover, merkle
 from sayso.ledger.assertions import Roll
+from sayso.ledger.claims import Register
 from sayso.ledger.log import policy_digest
 from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, open_checkpoint
 from sayso.model.errors import VerificationError
@@ -34,6 +35,7 @@ class Verified(Struct, frozen=True):
     """A ledger that verified. `continues` is the pinned checkpoint, which it was shown to extend.
 
     `retired` are the keys before `key`, oldest first, and `assertions` is how many passkey signatures were checked.
+    `claims` is the same for dispatches' signatures.
     """
 
     checkpoint: Checkpoint
@@ -42,6 +44,7 @@ class Verified(Struct, frozen=True):
     continues: Checkpoint | None
     retired: tuple[VerifierKey, ...]
     assertions: int
+    claims: int
 
 
 class Fault(VerificationError):
@@ -55,7 +58,7 @@ class Fault(VerificationError):
 class Audit:
     """Rebuilds the tree one entry at a time, in memory that grows with the logarithm of its size.
 
-    With `assertions` it checks passkeys' signatures too, and remembers a little about each.
+    With `assertions` it checks passkeys' and dispatches' signatures too, and remembers a little about each.
     """
 
     def __init__(
@@ -75,6 +78,7 @@ class Audit:
         self._pinned_size = None if pins.checkpoint is None else claimed_size(pins.checkpoint)
         self._root_at_pin = merkle.EMPTY_ROOT
         self._roll = Roll() if assertions else None
+        self._register = Register() if assertions else None
         # Each retired key, after the size of the last tree that it signed.
         self._retired: list[tuple[int, VerifierKey]] = []
         self._successor: VerifierKey | None = None
@@ -133,8 +137,12 @@ class Audit:
         for log, index in self._roll.logs.items() if self._roll else ():
             if log != checkpoint.origin:
                 raise Fault(index, "enrols a passkey in another ledger")
+        for log, index in self._register.logs.items() if self._register else ():
+            if log != checkpoint.origin:
+                raise Fault(index, "enrols a dispatch's key in another ledger")
+        claims = self._register.checked if self._register else 0
         pinned, checked = self._pins.key is not None, self._roll.checked if self._roll else 0
-        return Verified(checkpoint, claimed_key, pinned, self._continued(claimed_key), retired, checked)
+        return Verified(checkpoint, claimed_key, pinned, self._continued(claimed_key), retired, checked, claims)
 
     def _hand_over(self, index: int, change: entries.Change) -> None:
         try:
@@ -155,6 +163,11 @@ class Audit:
                 self._roll.add(index, body, header)
             except VerificationError as error:
                 raise Fault(index, f"fails its passkey check: {error}") from error
+        if self._register is not None:
+            try:
+                self._register.add(index, body, header)
+            except VerificationError as error:
+                raise Fault(index, f"fails its signature check: {error}") from error
 
     def _continued(self, current: VerifierKey) -> Checkpoint | None:
         if self._pins.checkpoint is None or self._pinned_size is None:

@@ -154,6 +154,18 @@ class Observed(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="obser
     session: str | None = None
 
 
+class Claim(Struct, frozen=True):
+    """A dispatch's signature on a step, which found the item in this `attempt` and `state`.
+
+    `words` is the digest of its reason or findings. docs/custody.md says how to check one.
+    """
+
+    attempt: int
+    state: str
+    words: str
+    signature: str
+
+
 class Custody(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="custody"):
     """A step of a work item, and the state that it left it in, or the code with which it was `refused`.
 
@@ -173,6 +185,7 @@ class Custody(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="custod
     anchor_enforced: bool
     capability: str | None = None
     note: str | None = None
+    claim: Claim | None = None
 
 
 Entry = Receipt | Ran | Step | Granted | Change | Observed | Custody

@@ -5,8 +5,8 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec.structs import asdict
 
-from sayso.custody import dispatches, suspension
-from sayso.custody.bodies import Dispatching, DispatchPage, NewDispatch
+from sayso.custody import claims, dispatches, suspension
+from sayso.custody.bodies import Dispatching, DispatchPage, Enrolling, NewDispatch
 from sayso.custody.dispatches import Dispatch
 from sayso.server.api.requests import PageSize
 from sayso.server.visit import Visit
@@ -62,4 +62,11 @@ def reinstate_dispatch(visit: NamedDependency[Visit], id: FromPath[str]) -> None
     visit.workshop.staff()
 
 
-ROUTES = [create_dispatch, list_dispatches, get_dispatch, revoke_dispatch, reinstate_dispatch]
+@post("/v1/dispatches/{id:str}/public-key", status_code=200, sync_to_thread=True)
+def enrol_public_key(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[Enrolling]) -> Dispatch:
+    """Enrol a key for the caller's own dispatch, once. From then on each of its steps needs a `signature`."""
+    with visit.core.store.write() as tx:
+        return claims.enrol(tx, visit.core.ledger, visit.principal, id, data.public_key)
+
+
+ROUTES = [create_dispatch, list_dispatches, get_dispatch, revoke_dispatch, reinstate_dispatch, enrol_public_key]
