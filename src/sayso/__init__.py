@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sayso.gate.facade import Gate
+    from sayso.gate.remote.custody import Custody
     from sayso.model.action import Action
     from sayso.model.decision import Decision
     from sayso.model.errors import (
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
         OutcomeUnknown,
         SaysoError,
         Stale,
+        TenantHalted,
         ToolFailed,
         Unreachable,
+        VerificationError,
     )
     from sayso.model.request import Outcome, Request
 
 __all__ = [
     "Action",
+    "Custody",
     "Decision",
     "Denied",
     "Drift",
@@ -37,13 +41,16 @@ __all__ = [
     "Request",
     "SaysoError",
     "Stale",
+    "TenantHalted",
     "ToolFailed",
     "Unreachable",
+    "VerificationError",
 ]
 
 # Imported on first use, so that the hook pays only for what it needs.
 _MODULES = {
     "Action": "model.action",
+    "Custody": "gate.remote.custody",
     "Decision": "model.decision",
     "Gate": "gate.facade",
     "Outcome": "model.request",

@@ -96,6 +96,7 @@ class Gate:
         data: Collection[DataClass] = (),
         amount: str | None = None,
         currency: str | None = None,
+        artifact: str | None = None,
         derive: Derivations | None = None,
         idempotent: bool = False,
     ) -> None:
@@ -103,7 +104,9 @@ class Gate:
 
         The other arguments are those of `guard`. Without a `kind`, the policy's `[tool]` table says what it does.
         """
-        declaration = declare(name, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency)
+        declaration = declare(
+            name, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency, artifact
+        )
         self._library.register(name, schema, declaration, derive, idempotent)
         self._declarations[name] = declaration
 
@@ -119,6 +122,7 @@ class Gate:
         data: Collection[DataClass] = (),
         amount: str | None = None,
         currency: str | None = None,
+        artifact: str | None = None,
         derive: Derivations | None = None,
         idempotent: bool = False,
         name: str | None = None,
@@ -132,6 +136,7 @@ class Gate:
 
         The first five arguments are its effect, and `target` names the parameter that says what it acts on.
         `data` are the classes that it carries. `amount` names a parameter, and `currency` is a code or names another.
+        `artifact` names the parameter that holds the commit or digest that it ships, for a rule with `verified`.
         `derive` works fields out from the other arguments, in place of whatever the caller gave. An `idempotent`
         function is run again, under the same key, if a crash left its outcome unknown. `context` names parameters
         that are no part of the payload.
@@ -147,7 +152,7 @@ class Gate:
         def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
             tool = self._library.name_for(function, name)
             declaration = declare(
-                tool, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency
+                tool, kind, scope, reversibility, sensitivity, operation, target, data, amount, currency, artifact
             )
             self._library.register(tool, function, declaration, derive, idempotent, context)
             self._declarations[tool] = declaration

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from sayso.gate.remote.address import Address
 from sayso.gate.remote.views import error_of
 from sayso.gate.wire import Failure
-from sayso.model.errors import InvalidInput, SaysoError, Unreachable
+from sayso.model.errors import InvalidInput, SaysoError, TenantHalted, Unreachable
 from sayso.model.version import VERSION
 
 # How long the server may take over one answer, and for how long a call is tried again.
@@ -36,7 +36,7 @@ _Answer = TypeVar("_Answer")
 class Exchange(Generic[_Answer]):
     """One call, over all its tries. Unless it is `repeatable`, it is sent again only if it surely had no effect.
 
-    It is a POST if it has a `body`. `held` is how long the server was asked to hold its answer back.
+    By default it is a POST if it has a `body`. `held` is how long the server was asked to hold its answer back.
     """
 
     def __init__(
@@ -45,12 +45,13 @@ class Exchange(Generic[_Answer]):
         shape: type[_Answer],
         body: msgspec.Struct | None = None,
         *,
+        method: str | None = None,
         repeatable: bool = True,
         patience: float | None = None,
         held: float = 0,
     ) -> None:
         self.path, self.shape, self.repeatable = path, shape, repeatable
-        self.method = "GET" if body is None else "POST"
+        self.method = method or ("GET" if body is None else "POST")
         self.content = None if body is None else encoded(body)
         self.held, self.seconds = held, ANSWER_SECONDS + held
         self._patience = PATIENCE_SECONDS if patience is None else patience
@@ -165,7 +166,7 @@ class Connection:
         error = self._refusal(status, body) or self.unreachable(
             f"answered with status {status}; {_cure(exchange.repeatable)}"
         )
-        if status not in (429, 502, 503, 504):
+        if status not in (429, 502, 503, 504) or isinstance(error, TenantHalted):
             raise error
         after = reply.headers.get("Retry-After", "")
         raise _Setback(error, had_no_effect=status == 429, retry_after=float(after) if after.isdecimal() else 0)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sayso.consent.payloads import checked
 from sayso.consent.records import Contract
+from sayso.custody import refusals
 from sayso.gate.wire import Fault, Line, RequestView
 from sayso.model import errors
 from sayso.model.action import Action
@@ -16,7 +17,7 @@ from sayso.model.request import Request
 _MADE_UP_KEY = re.compile(r"sayso-once-[0-9a-f]{32}")
 _ERRORS = {
     kind.code: kind
-    for kind in vars(errors).values()
+    for kind in (*vars(errors).values(), *vars(refusals).values())
     if isinstance(kind, type) and issubclass(kind, errors.SaysoError) and "code" in vars(kind)
 }
 
@@ -64,12 +65,11 @@ def error_of(fault: Fault, status: int) -> errors.SaysoError | None:
     """The error that the server raised, or None if the fault does not stand for one."""
     kind = _ERRORS.get(fault.code)
     if kind is None:
-        # A newer server may know more codes.
-        kind = {400: errors.InvalidInput, 401: errors.Unauthenticated, 403: errors.Forbidden}.get(status)
+        return _by_status(fault, status)
     if kind is errors.InvalidEnvelope:
         return errors.InvalidEnvelope(fault.message, fault.pointer or "/")
-    if kind is None or not issubclass(kind, errors.RequestError):
-        return None if kind is None else kind(fault.message)
+    if not issubclass(kind, errors.RequestError):
+        return kind(fault.message)
     if fault.request is None:
         return None
     request = request_of(fault.request)
@@ -78,3 +78,13 @@ def error_of(fault: Fault, status: int) -> errors.SaysoError | None:
     if kind is errors.AlreadyStarted:
         return errors.AlreadyStarted(fault.message, request, fault.notice)
     return kind(fault.message, request)
+
+
+def _by_status(fault: Fault, status: int) -> errors.SaysoError | None:
+    """A server knows more codes than there are classes here. The error keeps its code."""
+    kinds = {400: errors.InvalidInput, 401: errors.Unauthenticated, 403: errors.Forbidden, 409: errors.Conflict}
+    if status not in kinds:
+        return None
+    error = kinds[status](fault.message)
+    error.code = fault.code
+    return error

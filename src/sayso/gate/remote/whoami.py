@@ -8,16 +8,25 @@ from sayso.identity.principals import Role, kind_of
 from sayso.model.errors import InvalidInput
 
 
-class _Holder(Struct, frozen=True):
+class Holder(Struct, frozen=True):
+    """`identity` is what the ledger calls the caller, and `credential` is the id of its key."""
+
+    tenant: str
     name: str
     role: Role
+    identity: str
+    credential: str
+
+
+def holder_of(connection: Connection) -> Holder:
+    return connection.call(Exchange("/v1/me", Holder))
 
 
 def agent_at(address: Address) -> str:
     """The name of the agent whose key it is. Raises if it is a person's."""
     connection = Connection(address)
     try:
-        holder = connection.call(Exchange("/v1/me", _Holder))
+        holder = holder_of(connection)
     finally:
         connection.close()
     if kind_of(holder.role) != "agent":
