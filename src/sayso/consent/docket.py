@@ -20,7 +20,7 @@ from sayso.model.declaration import Declaration
 from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
 from sayso.model.opinion import Opinion
 from sayso.model.request import Request, State
-from sayso.store import allowances, outbox
+from sayso.store import allowances, outbox, tenant_states
 from sayso.store.request_keys import id_for_key
 from sayso.store.seam import Transaction
 
@@ -175,6 +175,8 @@ class Docket:
                 raise refusal(request)
             if digest != request.digest:
                 raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
+            # Minting checks too, but an endorsement or a grant mints nothing.
+            tenant_states.running(tx, self.tenant)
             if request.state == "pending":
                 assertion = prove(tx, record) if prove else None
                 record = quorum.with_approval(record, by, passkey=assertion is not None)

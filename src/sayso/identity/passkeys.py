@@ -30,6 +30,7 @@ from sayso.ledger.framing import framed
 from sayso.ledger.log import Ledger
 from sayso.ledger.scrub import identifier
 from sayso.model.errors import Conflict, Forbidden, InvalidInput, NotFound, VerificationError
+from sayso.store import tenant_states
 from sayso.store.seam import Transaction
 
 CHALLENGE_SECONDS = 300
@@ -61,6 +62,11 @@ class Passkey(Struct, frozen=True):
     label: str
     person: str
     created: datetime
+
+
+def count(tx: Transaction, tenant: str) -> int:
+    [(enrolled,)] = tx.all("SELECT count(*) FROM passkeys WHERE tenant = ? AND removed IS NULL", (tenant,))
+    return int(enrolled)
 
 
 def check_may_enrol(tx: Transaction, signed_in: Principal) -> None:
@@ -96,6 +102,7 @@ class Passkeys:
 
     def enrolment_options(self, tx: Transaction, person: str) -> dict[str, Any]:
         """For `navigator.credentials.create`."""
+        tenant_states.running(tx, self._tenant)
         options = webauthn.generate_registration_options(
             rp_id=self._relying_party,
             rp_name="Sayso",
@@ -112,7 +119,8 @@ class Passkeys:
         return options_to_json_dict(options)
 
     def enrol(self, tx: Transaction, person: str, answer: dict[str, Any], label: str) -> Passkey:
-        """`answer` is the browser's, to `enrolment_options`."""
+        """`answer` is the browser's, to `enrolment_options`. A passkey made during a halt could lift it."""
+        tenant_states.running(tx, self._tenant)
         if len(label) > _LONGEST_LABEL or not label.isprintable():
             raise InvalidInput(f"a passkey's label is one line of at most {_LONGEST_LABEL} printable characters")
         if len(self.listed(tx, person)) >= _MOST_PASSKEYS:
@@ -136,6 +144,8 @@ class Passkeys:
         found = next((each for each in self.listed(tx, owner) if each.id == passkey), None)
         if found is None:
             raise NotFound(f"there is no passkey {passkey!r}")
+        if count(tx, self._tenant) == 1:
+            tenant_states.running(tx, self._tenant)  # With no passkey left, a halt could be lifted without one.
         change = change_for(assertions.REMOVED, passkey, by=by, person=identifier(found.person))
         index = self._ledger.append(tx, change)
         tx.execute("UPDATE passkeys SET removed = ? WHERE tenant = ? AND id = ?", (index, self._tenant, passkey))

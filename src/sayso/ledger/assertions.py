@@ -16,6 +16,8 @@ from sayso.store.seam import Transaction
 
 ENROLLED = "passkey.enrolled"
 REMOVED = "passkey.removed"
+HALTED = "tenant.halted"
+LIFTED = "tenant.lifted"
 _ALL = 2**31 - 1
 
 
@@ -38,6 +40,17 @@ class Enrolment(Struct, frozen=True):
     origin: str
 
 
+class Halting(Struct, frozen=True):
+    """The details by which a `tenant.halted` change and its `tenant.lifted` name one halt."""
+
+    since: str
+    cause: str
+
+
+class _Lifting(Halting, frozen=True):
+    assertion: Assertion | None = None
+
+
 class _Marks(Struct, frozen=True):
     """Enough of an entry to tell whether it concerns passkeys, even if the rest is malformed."""
 
@@ -50,6 +63,10 @@ _marks = msgspec.json.Decoder(_Marks)
 
 def approval_of(request: str, digest: str) -> Subject:
     return Subject("sayso/approval/v1", request, digest)
+
+
+def lifting_of(halting: Halting) -> Subject:
+    return Subject("sayso/lift/v1", halting.since, "sha256:" + hashlib.sha256(halting.cause.encode()).hexdigest())
 
 
 def challenge_for(log: str, subject: Subject, person: str, nonce: str) -> bytes:
@@ -92,10 +109,12 @@ class Roll:
     """Follows a ledger from its first entry, and checks each assertion against the passkeys then enrolled.
 
     An export names its log last, so `logs` has the first enrolment to name each, for the caller to compare.
+    `halting` is the halt that has not been lifted.
     """
 
     def __init__(self) -> None:
         self.logs: dict[str, int] = {}
+        self.halting: Halting | None = None
         self._enrolled: dict[str, Enrolment] = {}
         self._removed: set[str] = set()
         self._nonces: set[str] = set()
@@ -104,24 +123,58 @@ class Roll:
     def checked(self) -> int:
         return len(self._nonces)
 
+    @property
+    def has_passkey(self) -> bool:
+        return bool(self._enrolled.keys() - self._removed)
+
     def add(self, index: int, body: bytes, header: entries.Header) -> None:
         if header.type == "step" and _marks_of(body).assertion is not None:
             self._add_signed(entries.decode(body))
-        elif header.type == "change" and _marks_of(body).event in (ENROLLED, REMOVED):
-            self._add_change(index, entries.decode(body))
+        elif header.type == "change":
+            event = _marks_of(body).event
+            if event in (ENROLLED, REMOVED):
+                self._add_change(index, entries.decode(body))
+            elif event in (HALTED, LIFTED):
+                self._add_halt_or_lift(entries.decode(body))
 
     def _add_signed(self, step: entries.Entry | None) -> None:
         if not isinstance(step, Step) or step.assertion is None:
             raise VerificationError("the signed step is malformed")
-        passkey = passkey_id(step.assertion.credential)
+        _check_approval(step, step.assertion, self._enrolment_for(step.assertion))
+        self._spend(step.assertion)
+
+    def _add_halt_or_lift(self, change: entries.Entry | None) -> None:
+        if not isinstance(change, Change):
+            raise VerificationError("the record of the halt is malformed")
+        try:
+            details = msgspec.convert(change.details, _Lifting)
+        except msgspec.ValidationError as error:
+            raise VerificationError(f"the record of the halt is malformed: {error}") from error
+        halting = Halting(details.since, details.cause)
+        if change.event == HALTED:
+            self.halting = halting
+            return
+        if halting != self.halting:
+            raise VerificationError("it lifts a halt that was not in force")
+        if details.assertion is not None:
+            check(details.assertion, self._enrolment_for(details.assertion), lifting_of(halting), change.by)
+            self._spend(details.assertion)
+        elif self.has_passkey:
+            raise VerificationError("it lifts a halt without a passkey, although one was enrolled")
+        self.halting = None
+
+    def _enrolment_for(self, assertion: Assertion) -> Enrolment:
+        passkey = passkey_id(assertion.credential)
         if passkey not in self._enrolled:
             raise VerificationError("the passkey had not been enrolled")
         if passkey in self._removed:
             raise VerificationError("the passkey had been removed")
-        _check_approval(step, step.assertion, self._enrolled[passkey])
-        if step.assertion.nonce in self._nonces:
+        return self._enrolled[passkey]
+
+    def _spend(self, assertion: Assertion) -> None:
+        if assertion.nonce in self._nonces:
             raise VerificationError("the signature had already been used")
-        self._nonces.add(step.assertion.nonce)
+        self._nonces.add(assertion.nonce)
 
     def _add_change(self, index: int, change: entries.Entry | None) -> None:
         if isinstance(change, Change) and change.event == REMOVED:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from litestar.types import ASGIApp, HTTPScope, Receive, Scope, Send
 
+from sayso.custody import anchor
 from sayso.identity import credentials, sign_in
 from sayso.identity.credentials import Form
 from sayso.identity.principals import ROLES, Principal, Role
@@ -67,6 +68,8 @@ def admission(app: ASGIApp) -> ASGIApp:
                     _check_csrf(scope)
             elif access.browser:
                 raise Forbidden(f"this takes a console session and not a key; sign in at {node.settings.origin}")
+            if access.custody:
+                await asyncio.to_thread(_check_tier, node, principal)
             await app(scope, receive, send)
 
     return admit
@@ -109,6 +112,11 @@ def _check_role(principal: Principal, roles: frozenset[Role]) -> None:
     if principal.role not in roles:
         wanted = " or ".join(role for role in ROLES if role in roles)
         raise Forbidden(f"this needs the role {wanted}, and {principal.name} came as {principal.role}")
+
+
+def _check_tier(node: Node, principal: Principal) -> None:
+    with node.store.read() as tx:
+        anchor.check_tier(tx, principal.tenant, exposed=not node.settings.is_private)
 
 
 def _check_csrf(scope: Scope) -> None:

@@ -46,7 +46,7 @@ def passkey_options(visit: NamedDependency[Visit]) -> Ceremony:
     """Begin to enrol a passkey. Unless a one-time link began the session, the code is `link_required`."""
     with visit.core.store.write() as tx:
         check_may_enrol(tx, visit.principal)
-        return Ceremony(_passkeys(visit).enrolment_options(tx, visit.principal.identity))
+        return Ceremony(passkeys_of(visit).enrolment_options(tx, visit.principal.identity))
 
 
 @post("/v1/passkeys", status_code=200, sync_to_thread=True)
@@ -54,21 +54,21 @@ def enrol_passkey(visit: NamedDependency[Visit], data: JSONBody[Enrolling]) -> P
     """Enrol the passkey that the browser has made. Its public key goes into the ledger."""
     with visit.core.store.write() as tx:
         check_may_enrol(tx, visit.principal)
-        return _passkeys(visit).enrol(tx, visit.principal.identity, data.credential, data.label or "Passkey")
+        return passkeys_of(visit).enrol(tx, visit.principal.identity, data.credential, data.label or "Passkey")
 
 
 @get("/v1/passkeys", sync_to_thread=True)
 def list_passkeys(visit: NamedDependency[Visit]) -> PasskeyList:
     """One's own passkeys, oldest first. A superadmin sees everybody's."""
     with visit.core.store.read() as tx:
-        return PasskeyList(_passkeys(visit).listed(tx, _reach(visit)))
+        return PasskeyList(passkeys_of(visit).listed(tx, _reach(visit)))
 
 
 @delete("/v1/passkeys/{id:str}", sync_to_thread=True)
 def remove_passkey(visit: NamedDependency[Visit], id: FromPath[str]) -> None:
     """Remove a passkey of one's own or, as a superadmin, anybody's. What it has signed still verifies."""
     with visit.core.store.write() as tx:
-        _passkeys(visit).remove(tx, id, owner=_reach(visit), by=visit.principal.identity)
+        passkeys_of(visit).remove(tx, id, owner=_reach(visit), by=visit.principal.identity)
 
 
 @post("/v1/requests/{id:str}/challenge", status_code=200, sync_to_thread=True)
@@ -85,7 +85,7 @@ def challenge(visit: NamedDependency[Visit], id: FromPath[str], data: JSONBody[C
     if data.digest != request.digest or request.state != "pending":
         raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
     with visit.core.store.write() as tx:
-        return Ceremony(_passkeys(visit).signing_options(tx, person, approval_of(request.id, request.digest)))
+        return Ceremony(passkeys_of(visit).signing_options(tx, person, approval_of(request.id, request.digest)))
 
 
 def prover(visit: Visit, answer: dict[str, Any]) -> Prove:
@@ -93,12 +93,12 @@ def prover(visit: Visit, answer: dict[str, Any]) -> Prove:
 
     def prove(tx: Transaction, record: Record) -> Assertion:
         subject = approval_of(record.request.id, record.request.digest)
-        return _passkeys(visit).prove(tx, visit.principal.identity, subject, answer)
+        return passkeys_of(visit).prove(tx, visit.principal.identity, subject, answer)
 
     return prove
 
 
-def _passkeys(visit: Visit) -> Passkeys:
+def passkeys_of(visit: Visit) -> Passkeys:
     return Passkeys(visit.core.ledger, visit.node.settings.origin)
 
 
