@@ -7,6 +7,7 @@ from sayso.judges.health import Streak, health_of
 from sayso.judges.panel import ask
 from sayso.judges.question import Question
 from sayso.ledger.log import Ledger
+from sayso.model.opinion import WITHHELD
 from sayso.policy.document import Backend, Judging
 from sayso.store.database import open_store
 from tests.support.opinions import failed, opined, scored
@@ -29,6 +30,9 @@ def ledger():
         ([SOUND, failed(), failed("outage"), failed()], "failing"),
         ([failed(), failed(), failed(), CACHED], "failing"),
         ([failed(), failed(), failed(), SOUND], "ok"),
+        ([failed(), failed(), failed(), scored(0.9, carried=True)], "failing"),
+        ([SOUND, failed(), failed(carried=True), failed(carried=True)], "ok"),
+        ([failed(code) for code in WITHHELD], "unasked"),
         ([STOOD_IN] * 3, "failover"),
         ([*[STOOD_IN] * 3, SOUND], "ok"),
     ],
@@ -49,6 +53,7 @@ def test_a_question_too_long_to_send_is_not_the_judges_failure(ledger):
 def test_unrecorded_failures_count_until_anyone_gets_an_answer(ledger):
     own = Streak().after({"outage": 2}, datetime.now(UTC)).after({"outage": 1}, datetime.now(UTC))
     assert health_of(JUDGING, ledger, own).status == "failing"
+    assert own.after({"cached": 1}, datetime.now(UTC)) == own
     assert health_of(JUDGING, ledger, own.after({"answered": 1}, datetime.now(UTC))).status == "ok"
     opined(ledger, SOUND)
     assert health_of(JUDGING, ledger, own).status == "ok"

@@ -105,7 +105,7 @@ def test_a_second_judge_stands_in_for_one_that_cannot_be_reached(fault, code):
     with mock_judge(fault) as first, mock_judge(sound, kind="jev") as second:
         # Cached, so that a busy machine cannot make the second judge late.
         panel.ask(second.judging, QUESTION)
-        opinion = panel.ask(judging_by(first, second, deadline=0.3 if fault is SILENCE else 15), QUESTION)
+        opinion = panel.ask(judging_by(first, second, deadline=0.3 if fault is SILENCE else 10), QUESTION)
     assert opinion.winner == "approve"
     assert opinion.details.items() >= {"backend": "jev", "failover": True, "first_failure": code}.items()
 
@@ -155,7 +155,7 @@ def test_only_the_same_question_to_the_same_judge_is_cached_and_not_for_ever(wai
             return "cached" in panel.ask(judging, question).details
 
         assert [cached(), cached(), cached()] == [False, False, True]
-        assert len(judge.calls) == 2
+        assert (len(judge.calls), panel.counts()["answered"], panel.counts()["cached"]) == (2, 1, 1)
         assert not cached(Question(command=QUESTION.command, operator_policy="No."))
         assert not cached(judging=other.judging)
         wait(601)
@@ -178,7 +178,7 @@ def test_threads_each_get_their_own_answer():
     with mock_judge(lambda body: says(body["messages"][1]["content"].split('"')[3])) as judge:
         with ThreadPoolExecutor(4) as pool:
             opinions = list(pool.map(lambda word: panel.ask(judge.judging, Question(command=word)), words))
-        assert ([one.winner for one in opinions], panel.counts()) == (words, {"answered": 24})
+        assert ([one.winner for one in opinions], sum(panel.counts().values())) == (words, 24)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -26,6 +26,14 @@ def ask(command, file="rules.json", deadline=15):
         ("frob --force", "escalate", "escalate 1"),
         ("frob --force wipe", "deny", "deny 2"),
         ("FROB", "escalate", "none"),
+        ("frob a && frob 'b; c' | frob", "approve", "approve 1"),
+        ("frob; other", "escalate", "none"),
+        ("frob # '\nother # '", "escalate", "none"),
+        ('frob "$(other)"', "escalate", "none"),
+        ("frob `frob \\`other\\``", "escalate", "none"),
+        ("frob <<END\n$(other)\nEND", "escalate", "none"),
+        ("frob | (other wipe)", "deny", "deny 2"),
+        ("frob; frob # wipe", "deny", "deny 2"),
     ],
 )
 def test_the_most_cautious_match_wins(rules, command, winner, rule):

@@ -133,8 +133,16 @@ def test_the_thresholds_are_inclusive_and_only_a_whole_distribution_counts(opini
         ('[[judge.backend]]\nkind = "rules"', ':2: .*needs a "file"'),
         ('[[judge.backend]]\nkind = "rules"\nfile = "../x.json"', ":4: .*not a bare file name"),
         (f'{BACKEND}url = "https://me:key@judge.example"', ":4: .*keep any key"),
+        (f'{BACKEND}url = "https://judge.example/v1?key=hunter2"', ":4: .*may hold a key"),
+        (f'{BACKEND}url = "https://judge.example/v1?api-version=1&code=hunter2"', ":4: .*may hold a key"),
+        (f'{BACKEND}url = "https://judge.example/ghp_{"a1B2" * 9}/v1"', ":4: .*may hold a key"),
     ],
 )
 def test_a_faulty_table_is_an_error_at_its_line(text, complaint):
     with pytest.raises(PolicyError, match=complaint):
         policy_of(f"[judge]\n{text}")
+
+
+def test_an_address_may_name_a_version():
+    url = "https://judge.example/v1?api-version=2024-10-21"
+    assert policy_of(f'[judge]\n{BACKEND}url = "{url}"').judge.backend[0].url == url

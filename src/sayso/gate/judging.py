@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from sayso.effects.unfollowed import concerns_in
+from sayso.effects.values import UNKNOWN
 from sayso.gate.assessor import Assessment
 from sayso.judges import panel, screen
 from sayso.judges.question import Question
@@ -53,6 +54,7 @@ def question_about(assessment: Assessment, told: Told, recent: Sequence[str] = (
     command = _shell_text(assessment)
     described = action.args.get("description") if action.form == "tool" else None
     intent = told.intent or (described if isinstance(described, str) else None)
+    recent = [call for call in recent if not screen.takes_a_secret(call)]
     return Question(
         command=scrub.summary if command is None else scrub.text(command),
         cwd=scrub.optional(action.cwd),
@@ -90,13 +92,16 @@ def _why_not_ask(assessment: Assessment, question: Question) -> str | None:
     code = "\n".join(dict.fromkeys([*texts, *given])) if assessment.disk.unfollowed else ""
     if "foreign" in concerns or screen.runs_foreign_code(code) or _may_run_what_it_brings_in(assessment, code):
         return "foreign_code"
-    if "settings" in concerns:
+    if "settings" in concerns or screen.loosens_approvals(code):
         return "names_settings"
-    if "secret" in concerns:
+    if "secret" in concerns or screen.takes_a_secret(code):
         return "names_secret"
     is_inline = any(INLINE in effect.tags for effect in assessment.effects)
-    loads_own_file = is_inline and "written" in concerns and screen.loads_code(code)
-    runs_unseen = "unseen" in concerns or loads_own_file or any(map(screen.runs_unseen_code, given))
+    loads = screen.names_a_shell_script(code) or (is_inline and screen.loads_code(code))
+    loads_own_file = loads and "written" in concerns
+    # An unknown program may be a shell, and its input the script. `UNKNOWN` is the input that the action began with.
+    is_fed_unseen = not all(call.stdin == UNKNOWN or call.stdin.is_spelled_out for call in assessment.disk.unfollowed)
+    runs_unseen = "unseen" in concerns or loads_own_file or is_fed_unseen or any(map(screen.runs_unseen_code, given))
     return "partly_hidden" if runs_unseen or not _is_whole(assessment, question, texts) else None
 
 

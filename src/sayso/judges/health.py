@@ -13,13 +13,13 @@ from sayso.judges import panel
 from sayso.ledger.entries import Receipt, decode
 from sayso.ledger.log import Ledger
 from sayso.ledger.search import Filter
-from sayso.model.opinion import ANSWERED, JUDGE, Opinion
+from sayso.model.opinion import ANSWERED, JUDGE, WITHHELD, Opinion
 from sayso.policy.document import Judging
 
 _REPEATED = 3
 _WINDOW = 100
 # The question was never sent, which is no fault of the judge.
-_UNSENT = "too_long"
+_UNSENT = frozenset({"too_long", panel.CACHED, *WITHHELD})
 _NEVER = datetime.fromtimestamp(0, UTC)
 
 Status = Literal["off", "misconfigured", "failing", "failover", "unasked", "ok"]
@@ -71,7 +71,7 @@ class Streak(Struct, frozen=True):
 
     def after(self, news: Mapping[str, int], now: datetime) -> "Streak":
         """`news` counts the opinions of a period by code. Their order is unknown, so any answer ends a streak."""
-        failures = {code: count for code, count in news.items() if code not in (ANSWERED, _UNSENT)}
+        failures = {code: count for code, count in news.items() if code != ANSWERED and code not in _UNSENT}
         if news.get(ANSWERED):
             return Streak(has_answered=True)
         if failures:
@@ -94,8 +94,7 @@ def health_of(judging: Judging | None, ledger: Ledger | None, own: Streak = _NO_
     if judging is None:
         return JudgeHealth("off", "The policy has no judge.")
     opinions = recent_opinions(ledger, JUDGE) if ledger else []
-    # A cached answer says nothing of whether the judge answers now.
-    asked = [(time, one) for time, one in opinions if not one.details.get("cached") and one.code != _UNSENT]
+    asked = [(time, one) for time, one in opinions if _was_sought(one)]
     problems = tuple(panel.problems(judging))
     status, explanation = _status(asked, own)
     if problems:
@@ -110,6 +109,11 @@ def health_of(judging: Judging | None, ledger: Ledger | None, own: Streak = _NO_
     names = tuple(" ".join(filter(None, (one.kind, one.model, one.file))) for one in judging.backend)
     setup = Setup(names, judging.may_clear, judging.probability, judging.margin)
     return JudgeHealth(status, explanation, problems, setup, recent)
+
+
+def _was_sought(opinion: Opinion) -> bool:
+    """One from the cache, or carried over from a request's first decision, says nothing of the judge now."""
+    return opinion.code not in _UNSENT and not (opinion.details.get("cached") or opinion.details.get("carried"))
 
 
 def _status(asked: list[Dated], own: Streak) -> tuple[Status, str]:

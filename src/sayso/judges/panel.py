@@ -14,6 +14,7 @@ from sayso.model.opinion import ANSWERED, JUDGE, Opinion
 from sayso.outbound.faults import Fault, Outage, TimedOut
 from sayso.policy.document import Backend, Judging
 
+CACHED = "cached"
 # Of the deadline, when a second judge waits behind the first.
 _FIRST_SHARE = 0.6
 _WRITING_BUDGET = 4096
@@ -51,7 +52,7 @@ def ask(judging: Judging, question: Question) -> Opinion:
     else:
         code, winner, probabilities = ANSWERED, answer.winner, dict(answer.probabilities)
         details |= {"basis": answer.basis, **answer.details}
-    _tally.add(code)
+    _tally.add(CACHED if details.get("cached") else code)
     return Opinion(JUDGE, code, round((time.monotonic() - start) * 1000), details, winner, probabilities)
 
 
@@ -69,7 +70,7 @@ def write(judging: Judging, instructions: str, prompt: str, seconds: float) -> s
 
 
 def counts() -> dict[str, int]:
-    """This process's opinions, by code."""
+    """This process's opinions, by code. Answers from the cache are counted apart, as `CACHED`."""
     return _tally.counts()
 
 

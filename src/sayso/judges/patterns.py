@@ -9,12 +9,18 @@ import sys
 import time
 from typing import Any
 
+from msgspec.structs import astuple
+
 from sayso.judges.answer import CLASSES, Answer, NoAnswer, bare_word
 from sayso.judges.files import text_of
 from sayso.judges.question import Question
+from sayso.model.errors import LimitExceeded
 from sayso.model.locations import sayso_home
 from sayso.model.opinion import JudgeClass
 from sayso.outbound.faults import Misconfigured
+from sayso.shell.errors import ShellSyntaxError
+from sayso.shell.parser import parse
+from sayso.shell.syntax import Heredoc, Node, Simple
 
 _SHAPE = 'write {"deny": [...], "escalate": [...], "approve": [...]}, with patterns in quotes'
 # A search that backtracks holds the interpreter's lock and cannot be interrupted, so it gets a process of its own.
@@ -22,8 +28,9 @@ _SHAPE = 'write {"deny": [...], "escalate": [...], "approve": [...]}, with patte
 _SEARCH = """
 import json, re, signal, sys
 signal.alarm(20)
-patterns, command = json.load(sys.stdin)
-print(next((number for number, pattern in enumerate(patterns) if re.search(pattern, command)), -1))
+def first(patterns, text):
+    return next((number for number, pattern in enumerate(patterns) if re.search(pattern, text)), -1)
+print(json.dumps([first(*search) for search in json.load(sys.stdin)]))
 """
 
 
@@ -35,7 +42,10 @@ class PatternJudge:
         self.criteria = hashlib.sha256(json.dumps(self._rules).encode()).hexdigest()
 
     def answer(self, question: Question, end: float) -> Answer:
-        task = json.dumps([[pattern for _, _, pattern in self._rules], question.command]).encode()
+        """An objection to the whole or to any of its commands prevails, and each command needs its own approval."""
+        patterns, parts = [pattern for _, _, pattern in self._rules], _commands_in(question.command)
+        objections = [pattern for name, _, pattern in self._rules if name != "approve"]
+        task = json.dumps([(objections, question.command), *((patterns, part) for part in parts)]).encode()
         try:
             search = subprocess.run(
                 [sys.executable, "-I", "-S", "-c", _SEARCH],
@@ -47,10 +57,30 @@ class PatternJudge:
         except subprocess.TimeoutExpired:
             # Not an outage: a deny pattern may have been about to match.
             raise NoAnswer("timeout", "the patterns took too long; look for nested repeats such as (a+)+") from None
-        if (hit := int(search.stdout)) < 0:
+        of_whole, *of_parts = json.loads(search.stdout)
+        hit = min((found for found in (of_whole, *of_parts) if found >= 0), default=-1)
+        if hit < 0 or (hit >= len(objections) and -1 in of_parts):
             return bare_word("escalate", {"rule": "none"})
         winner, number, _ = self._rules[hit]
         return bare_word(winner, {"rule": f"{winner} {number}"})
+
+
+def _commands_in(text: str) -> list[str]:
+    """Those of a list, pipeline or substitution. A lone command, or a tool's call, is taken whole."""
+    try:
+        pending: list[object] = [parse(text)]
+    except (ShellSyntaxError, LimitExceeded):
+        return [text]
+    found = []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Simple):
+            found.append(text[node.start : node.end])
+        if isinstance(node, Node | Heredoc):
+            pending += astuple(node)
+        elif isinstance(node, tuple):
+            pending += node
+    return found if len(found) > 1 else [text]
 
 
 def _read(path: str) -> list[tuple[JudgeClass, int, str]]:

@@ -104,6 +104,12 @@ _REMOTE_CODE = re.compile(
     r"(?i)\b(?:https?|ftp)://[^\s'\"/]++/[^\s'\"]{0,500}\.(?:sh|bash|ps1|py|rb|pl|lua|[cm]?js|ts)(?![\w.])"
     r"|\b(?:import|from|require)\b[\s('\"]{1,4}(?:https?|data):|\s-e(?:nc(?:odedcommand)?|c)\s+[\w+/]{16}"
 )
+_LOOSENS_APPROVALS = re.compile(
+    r"(?i)--yolo\b|--dangerously-(?:skip|bypass)|\bapprovals\.\w|\bapproval[_-](?:policy|mode)\b|--ask-for-approval"
+    r"|\bclaude\b[^\n;|&]{0,500}--(?:bare|settings|setting-sources|permission-mode)\b|HERMES_YOLO"
+)
+_TAKES_A_SECRET = re.compile(r"(?i)--(?:(?:password|passphrase|secret|token|key)-(?:from-)?stdin|with-token)\b")
+_SHELL_SCRIPT = re.compile(r"\.(?:(?:ba|z|k|t?c|fi|xon)?sh|nu|ps1)(?![\w.])")
 _BLOB = re.compile(r"(?<![\w+])(?=\w*?[a-z][A-Z0-9])[A-Za-z0-9+]{48,}")
 
 
@@ -142,6 +148,20 @@ def runs_unseen_code(text: str) -> bool:
 
 def loads_code(text: str) -> bool:
     return bool(_LOADS.search(text) or _EVALUATES.search(text))
+
+
+def loosens_approvals(text: str) -> bool:
+    """By an agent's own flags and settings, which an unknown wrapper may pass on."""
+    return bool(_LOOSENS_APPROVALS.search(text))
+
+
+def takes_a_secret(text: str) -> bool:
+    """On standard input, where redaction cannot tell it from other text."""
+    return bool(_TAKES_A_SECRET.search(text))
+
+
+def names_a_shell_script(text: str) -> bool:
+    return bool(_SHELL_SCRIPT.search(text))
 
 
 def _readings(text: str) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Checks a policy's `[judge]` table for what its types cannot say."""
 
+import re
 from collections.abc import Mapping
 
+from sayso.model.redact import holds_credential
 from sayso.policy.clearing import KINDS, NOT_UNDERSTOOD
 from sayso.policy.document import NO_AUTHORITY, Backend, Rule
 from sayso.policy.layer import Layer
@@ -10,6 +12,8 @@ from sayso.policy.mistakes import suggestion
 
 _NEEDED = {"jev": (), "openai": ("url", "model"), "rules": ("file",)}
 _USED = {"jev": ("url", "model"), "openai": ("url", "model"), "rules": ("file",)}
+# A policy is stored and exported, so its URLs may hold no key. Some services want a version in the query.
+_HARMLESS_QUERY = re.compile(r"(?:(?:api[-_])?version=[\w.-]{1,32})?")
 _FOR_A_PERSON = "only a person can answer that; take it out of may_clear"
 _NEVER = {
     NOT_UNDERSTOOD: f"it covers parse errors too; choose from {', '.join(KINDS)}",
@@ -64,3 +68,6 @@ def _check_backend(layer: Layer, keys: Keys, backend: Backend) -> None:
         if scheme not in ("http", "https") or not host or "@" in host:
             cure = "start it with https:// or http://, and keep any key in services.toml"
             raise layer.error((*keys, "url"), f"this is not a judge's address; {cure}")
+        if "#" in url or not _HARMLESS_QUERY.fullmatch(url.partition("?")[2]) or holds_credential(url):
+            cure = "keep it in services.toml, and leave out any fragment, and any query but api-version"
+            raise layer.error((*keys, "url"), f"this address may hold a key; {cure}")
