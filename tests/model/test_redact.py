@@ -24,6 +24,9 @@ TOKENS = [
 
 # Each `@@` is where a secret goes.
 PLACES = [
+    "echo @@ | docker login -u me --password-stdin registry.example",
+    "printf '%s' '@@' | gh auth login --with-token",
+    "docker login --password-stdin registry.example <<< @@",
     "git clone https://me:@@@git.example/r.git",
     "psql postgres://app:@@@db.example:5432/app",
     "redis-cli -u redis://:@@@cache.example",
@@ -80,6 +83,7 @@ PLACES = [
 ]
 
 HARMLESS = [
+    'echo "$TOKEN" | docker login -u me --password-stdin',
     "git checkout 3f337cc9a1b2c3d4e5f60718293a4b5c6d7e8f90",
     "cat src/auth/token.py docs/passwords.md /etc/passwd",
     "cd /home/me/task-runner-with-a-very-long-name/sk-learn",

@@ -251,7 +251,8 @@ def _result(gate: GateCore, case: Case, root: str) -> dict[str, Any]:
     else:
         subject = f"{example.tool} {json.dumps(example.args or {}, ensure_ascii=False)}"
         action = Action.tool(example.tool, example.args, cwd=cwd, workspace=workspace)
-    decision = gate.check(action)
+    # A test is of the policy, so its result may not depend on a model.
+    decision = gate.decide(gate.assess(action, to_record=False, ask_judge=False))
     return {
         "where": case.layer.where(("test", case.index)),
         "action": subject,

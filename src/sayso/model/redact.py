@@ -39,6 +39,7 @@ _VALUE = r"""(?P<secret>
         | \$\( | \\. | [^\s"'\\;&|<>()`])
       (?:"(?![;|&),}\]])[^"\s]*+" | '(?![;|&),}\]])[^'\s]*+' | \\[^"\n] | (?<!["'(])(?!\$\()[^\s"'\\;&|<>()`])*+
 )"""
+_STDIN_FLAG = r"--(?:(?:password|passphrase|secret|token|key)-(?:from-)?stdin|with-token)\b"
 _JSON_SCALAR = r"(?P<secret>[^\s,}\];&|]++)"
 _YAML_SCALAR = r"[^\n;&|`$#]*[^\s;&|`$#]"
 
@@ -72,6 +73,12 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
             (?P<quote>["'])? (?!\d++:\d++\b) [\w.@${}\\-]*+ :(?!//)
             (?P<secret>(?(quote)[^"'\n]++|(?:"[^"\s]*+"|'[^'\s]*+'|[^\s;&|"'])++))""",
     ),
+    (
+        ("-stdin", "--with-token"),
+        rf"""(?x) \b(?:echo(?:\ -n)?|printf(?:\ ['"]?%s(?:\\n)?['"]?)?)\ ++ {_VALUE}
+            \ *+\|[^|;&\n]{{0,300}}? {_STDIN_FLAG}""",
+    ),
+    (("-stdin", "--with-token"), rf"(?x) {_STDIN_FLAG} [^|;&<\n]{{0,300}}+ <<<\ *+ {_VALUE}"),
     (("sshpass",), rf"(?x) \bsshpass\ ++-p\ *+ {_VALUE}"),
     (("identified", "password"), r"(?i)\b(?:identified by|password) ++(?P<secret>'[^'\s][^'\n]*+')"),
     (("machine ",), r"\bmachine \S{1,200}\s+login \S{1,200}\s+password (?P<secret>[^\s'\"]+)"),
