@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import click
 from msgspec.structs import asdict
 
-from sayso.cli.checkup import judge, policy, store
+from sayso.cli.checkup import judge, policy, store, tenant
 from sayso.cli.checkup.findings import Check, Finding, Installation
 from sayso.cli.log_evidence import json_option, tenant_option
 from sayso.model.errors import PolicyError, SaysoError, StoreError
@@ -18,6 +18,7 @@ from sayso.model.text import visible
 CHECKS: dict[str, Check] = {
     "policy": policy.local,
     "store": store.can_record,
+    "tenant": tenant.standing,
     "judge": judge.local,
     "server policy": policy.published,
     "server judge": judge.published,
@@ -34,7 +35,7 @@ _CURES = {
 @tenant_option
 @json_option
 def doctor(tenant: str, as_json: bool) -> None:
-    """Check the policy, the store, the judge and the guardian endpoint. Exits 1 on a fault.
+    """Check the policy, the store, the tenant, the judge and the guardian endpoint. Exits 1 on a fault.
 
     It does not show that an agent's hook is active.
 

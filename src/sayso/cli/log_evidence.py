@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO
@@ -14,11 +14,12 @@ from typing import IO
 import click
 
 from sayso.consent import permits
+from sayso.custody import halting
 from sayso.identity.principals import OWNER
 from sayso.ledger.audit import Fault, Listener, Pins, Progress, Verified
 from sayso.ledger.export import looks_like_export, verify_export, write_export
 from sayso.ledger.log import Ledger
-from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, to_base64
+from sayso.ledger.notes import Checkpoint, VerifierKey, claimed_size, open_checkpoint, to_base64
 from sayso.ledger.stored import verify_store
 from sayso.model.errors import InvalidInput, StoreError, VerificationError
 from sayso.model.text import decode, visible
@@ -61,7 +62,7 @@ def export(file: str, tenant: str) -> None:
     Example:
       sayso log export audit.jsonl
     """
-    with _existing_ledger(tenant) as ledger, progress_bar("Exporting") as progress:
+    with existing_ledger(tenant) as ledger, progress_bar("Exporting") as progress:
         if file == "-":
             with _file_errors("write", "the export"):
                 write_export(ledger, sys.stdout.buffer, progress)
@@ -81,7 +82,8 @@ def export(file: str, tenant: str) -> None:
 def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: str, as_json: bool) -> None:
     """Check the store, or the export in FILE (- for standard input).
 
-    Exits 1 and names the first entry that was changed, dropped, reordered or truncated.
+    Exits 1 and names the first entry that was changed, dropped, reordered or truncated. Damage to the store
+    halts the tenant; a key or checkpoint of some other ledger does not.
 
     \b
     Example:
@@ -89,7 +91,12 @@ def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: st
     """
     pins = pins_of(key, checkpoint)
     with failing_as_json(as_json):
-        verified = read_verified(file, tenant, pins, "Verifying")
+        try:
+            verified = read_verified(file, tenant, pins, "Verifying")
+        except VerificationError as failure:
+            if file is None:
+                _halt_if_damaged(tenant, pins, failure)
+            raise
     if as_json:
         continues = None if verified.continues is None else verified.continues.size
         trust = {"key": str(verified.key), "key_pinned": verified.key_pinned, "continues": continues}
@@ -111,7 +118,7 @@ def checkpoint(tenant: str, as_json: bool) -> None:
     Example:
       sayso log checkpoint > monday.txt
     """
-    with _existing_ledger(tenant) as ledger:
+    with existing_ledger(tenant) as ledger:
         head = ledger.head()
     if as_json:
         click.echo(json.dumps({**_fields(head.checkpoint), "checkpoint": head.note, "key": str(head.key)}))
@@ -149,7 +156,7 @@ def rotate_key(new_seal: str | None, tenant: str, as_json: bool) -> None:
       sayso log rotate-key --tenant acme
     """
     seal_file = new_seal or tenants.seal_file()
-    with _existing_ledger(tenant) as ledger, ledger.store.write() as tx:
+    with existing_ledger(tenant) as ledger, ledger.store.write() as tx:
         old, new = ledger.hand_over(tx, by=OWNER, seal_file=seal_file)
         reissued = permits.reissue(tx, tenant, old, new)
     if as_json:
@@ -178,7 +185,7 @@ def pins_of(key: str | None, checkpoint: str | None) -> Pins:
 def read_verified(file: str | None, tenant: str, pins: Pins, doing: str, listener: Listener | None = None) -> Verified:
     """Stream the export in `file`, or else the store, past a listener. Raises unless all of it verifies."""
     if file is None:
-        with _existing_ledger(tenant) as ledger, progress_bar(doing) as progress:
+        with existing_ledger(tenant) as ledger, progress_bar(doing) as progress:
             return verify_store(ledger, pins, progress, listener)
     with _file_errors("read", file), click.open_file(file, "rb") as source:
         # An export does not say how many entries it has until its last line.
@@ -215,7 +222,37 @@ def verification_lines(verified: Verified, pins: Pins) -> Iterator[str]:
     else:
         yield "No checkpoint was pinned: an older copy, or a rewrite by the key's holder, would pass. Use --checkpoint."
     if verified.assertions:
-        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)} on approvals."
+        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)} on approvals and lifts."
+
+
+def _halt_if_damaged(tenant: str, pins: Pins, failure: VerificationError) -> None:
+    with existing_ledger(tenant) as ledger:
+        try:
+            damage = _damage(ledger, pins, failure)
+            if damage is None:
+                return
+            halting.halt_for_damage(ledger, damage)
+        except StoreError as error:
+            click.echo(f"The tenant could not be halted: {visible(str(error))}", err=True)
+        else:
+            click.echo(f"The tenant {visible(tenant)} is halted, until a person lifts that.", err=True)
+
+
+def _damage(ledger: Ledger, pins: Pins, failure: VerificationError) -> VerificationError | None:
+    """A pin may be a slip of the hand. It is evidence only if it is a checkpoint that this ledger's own key signed."""
+    evidence = Pins()
+    if pins.checkpoint is not None:
+        with suppress(VerificationError):
+            open_checkpoint(pins.checkpoint, ledger.key())
+            evidence = Pins(checkpoint=pins.checkpoint)
+    if evidence == pins:
+        return failure
+    try:
+        with progress_bar("Verifying without the pins") as progress:
+            verify_store(ledger, evidence, progress)
+    except VerificationError as damage:
+        return damage
+    return None
 
 
 def _fields(checkpoint: Checkpoint) -> dict[str, str | int]:
@@ -245,7 +282,7 @@ def _read_pin(path: str) -> str:
 
 
 @contextmanager
-def _existing_ledger(tenant: str) -> Iterator[Ledger]:
+def existing_ledger(tenant: str) -> Iterator[Ledger]:
     if not store_exists():
         raise StoreError("there is no ledger: nothing is recorded yet, or the store was removed; check SAYSO_HOME")
     with closing(open_store()) as store:

@@ -1,11 +1,15 @@
 """What Prometheus scrapes. No label holds a tenant, a name or anything that an agent wrote."""
 
+import collections
+import itertools
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from sayso.custody import anchor
 from sayso.judges import panel
 from sayso.model.errors import StoreError
 from sayso.model.opinion import ANSWERED
@@ -20,6 +24,7 @@ class Metrics:
     """All are this node's own, but for those read from the store."""
 
     def __init__(self, store: Store, feed: Feed) -> None:
+        self._store = store
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_Stored(store))
@@ -38,8 +43,30 @@ class Metrics:
             "sayso_judge_trouble", "Whether a judge is failing, misconfigured or stood in for.", registry=registry
         )
 
-    def text(self) -> bytes:
-        return generate_latest(self.registry)
+    def text(self, *, exposed: bool) -> bytes:
+        """`exposed` says that other machines can reach this node, which then enforces the human anchor."""
+        return generate_latest(self.registry) + generate_latest(_Tenants(self._store, exposed))
+
+
+class _Tenants(Collector):
+    def __init__(self, store: Store, exposed: bool) -> None:
+        self._store = store
+        self._exposed = exposed
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            with self._store.read() as tx:
+                names = tx.all("SELECT tenant FROM tenants")
+                tenants = [anchor.describe(tx, name, exposed=self._exposed) for (name,) in names]
+        except StoreError:
+            return  # `sayso_store_up` says so.
+        halted = sum(tenant.halted is not None for tenant in tenants)
+        yield GaugeMetricFamily("sayso_tenants_halted", "Tenants that are halted.", halted)
+        counts = collections.Counter((tenant.tier, tenant.anchor_enforced) for tenant in tenants)
+        tiers = GaugeMetricFamily("sayso_tenants", "Tenants, by their anchor.", labels=["tier", "anchor_enforced"])
+        for tier, enforced in itertools.product(get_args(anchor.Tier), (True, False)):
+            tiers.add_metric([tier, str(enforced).lower()], counts[tier, enforced])
+        yield tiers
 
 
 class _Opinions(Collector):

@@ -1,4 +1,4 @@
-"""Closes the requests whose time has run out or whose caller has gone, and notices a failing judge, unprompted."""
+"""What a node does unprompted: closing requests that are over, watching judges, and verifying ledgers."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from functools import partial
 
 from sayso.consent import leases, records
 from sayso.custody import items
+from sayso.custody.halting_patrol import Patrol
 from sayso.gate.desk import Desk
 from sayso.model.errors import SaysoError
 from sayso.server.failures import described
@@ -15,11 +16,46 @@ from sayso.server.node import Node
 
 _EVERY_SECONDS = 1.0
 _JUDGE_SECONDS = 2.0
+_PATROL_SECONDS = 5.0
+# Verifying rests this many times as long as it has worked.
+_PATROL_REST = 30
 _log = logging.getLogger("sayso.server")
 
 
 async def run(node: Node) -> None:
-    await asyncio.gather(_expire(node), _watch_judges(node))
+    await asyncio.gather(_expire(node), _watch_judges(node), _verify_ledgers(node))
+
+
+async def _verify_ledgers(node: Node) -> None:
+    patrols: dict[str, Patrol] = {}
+    worked = 0.0
+    while True:
+        await asyncio.sleep(max(_PATROL_SECONDS, worked * _PATROL_REST))
+        try:
+            worked = await asyncio.to_thread(_patrol, node, patrols)
+            node.troubles.pop("ledger", None)
+        except Exception as error:
+            if "ledger" not in node.troubles:
+                _log.error("a ledger cannot be verified", extra={"fields": described(error)})
+            node.troubles["ledger"] = "a ledger cannot be verified; the log says why"
+
+
+def _patrol(node: Node, patrols: dict[str, Patrol]) -> float:
+    """Returns the processor time that it took, which leaves out any wait for the store."""
+    began, failures = time.thread_time(), []
+    with node.store.read() as tx:
+        tenants = [tenant for (tenant,) in tx.all("SELECT tenant FROM tenants")]
+    for tenant in tenants:
+        if tenant not in patrols:
+            patrols[tenant] = Patrol(node.core(tenant).ledger)
+        try:
+            if damage := patrols[tenant].step():
+                _log.error("a tenant is halted", extra={"fields": {"tenant": tenant, **described(damage)}})
+        except Exception as error:
+            failures.append(error)  # The other tenants still have their turn.
+    if failures:
+        raise failures[0]
+    return time.thread_time() - began
 
 
 async def _watch_judges(node: Node) -> None:

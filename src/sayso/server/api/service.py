@@ -10,11 +10,11 @@ from sayso.model.errors import StoreError
 from sayso.model.version import VERSION
 from sayso.server.node import Node
 from sayso.server.openapi import document
-from sayso.store import tenants
+from sayso.store import tenant_states, tenants
 
 
 class Health(Struct, frozen=True):
-    """A `degraded` node still decides and records. `troubles` says what is wrong."""
+    """A `degraded` node still serves what it can. `troubles` says what is wrong."""
 
     status: Literal["ok", "degraded"]
     version: str
@@ -27,6 +27,8 @@ def health(node: NamedDependency[Node]) -> Health:
     troubles = dict(node.troubles)
     with node.store.read() as tx:
         for (tenant,) in tx.all("SELECT tenant FROM tenants"):
+            if tenant_states.load(tx, tenant).halted is not None:
+                troubles["halt"] = "a tenant is halted, so nothing is permitted in it until a person lifts that"
             try:
                 tenants.signing_key(tx, tenant)
             except StoreError:
@@ -37,7 +39,7 @@ def health(node: NamedDependency[Node]) -> Health:
 @get("/metrics", media_type="text/plain; version=0.0.4", sync_to_thread=True)
 def metrics(node: NamedDependency[Node]) -> bytes:
     """Prometheus metrics. They need no key while the server can be reached only from its own machine."""
-    return node.metrics.text()
+    return node.metrics.text(exposed=not node.settings.is_private)
 
 
 @get("/openapi.json", sync_to_thread=True)
