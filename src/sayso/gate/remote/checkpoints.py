@@ -4,8 +4,11 @@ import base64
 import fcntl
 import hashlib
 import logging
+import math
 import os
 import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
@@ -14,6 +17,7 @@ from msgspec import Struct
 from sayso.gate.remote.address import Address
 from sayso.gate.remote.connection import Connection, Exchange
 from sayso.gate.remote.whoami import holder_of
+from sayso.ledger.handover import open_handover
 from sayso.ledger.merkle import check_consistency
 from sayso.ledger.notes import Checkpoint, VerifierKey, open_checkpoint
 from sayso.model.errors import InvalidInput, VerificationError
@@ -21,6 +25,7 @@ from sayso.model.locations import sayso_home
 
 _MOST_KEYS = 200
 _MOST_ROUNDS = 3
+_QUIET_SECONDS = 60
 _log = logging.getLogger("sayso")
 
 
@@ -33,8 +38,21 @@ class _Pin(Struct, frozen=True):
         return key, open_checkpoint(self.checkpoint, key)
 
 
+class _Handover(Struct, frozen=True):
+    index: int
+    details: dict[str, object]
+
+
 class _Shown(_Pin, frozen=True):
     proof: list[str] = []
+    handovers: list[_Handover] = []
+
+    def check_continues(self, size: int, root: bytes) -> None:
+        _, head = self.opened()
+        try:
+            check_consistency(size, root, head.size, head.root, [base64.b64decode(one) for one in self.proof])
+        except (ValueError, VerificationError):
+            raise VerificationError(f"it has forked, and no longer starts with the same {size} entries") from None
 
 
 class _Memory(Struct, frozen=True):
@@ -55,10 +73,12 @@ class Checkpoints:
         self._path = os.path.join(sayso_home(), "checkpoints", f"{_digest(self._url)}.json")
         self._lock = threading.Lock()
         self._unsaved: _Memory | None = None
+        self._verified = -math.inf
 
     def verify(self) -> str:
         """Raise unless the ledger continues the last checkpoint. Then keep the new one, and return the log's name."""
         with self._lock:
+            self._verified = -math.inf
             # Another process may keep one meanwhile. Ours then has to continue that, and must not replace it unseen.
             for _ in range(_MOST_ROUNDS):
                 memory = self._unsaved or self._load()
@@ -68,20 +88,55 @@ class Checkpoints:
                 latest = _Memory(self._url, memory.logs | {tenant: pin}, dict(tenants))
                 if latest == memory or self._replace(memory, latest):
                     break
+            self._verified = time.monotonic()
         return VerifierKey.parse(pin.key).name
+
+    def verify_now_and_then(self) -> None:
+        """`verify`, unless that succeeded within the last minute."""
+        if time.monotonic() - self._verified >= _QUIET_SECONDS:
+            self.verify()
 
     def _continuation(self, pin: _Pin | None) -> _Pin:
         shown = None
         if pin is not None:
             # A ledger that is too short has no proof to give, and its checkpoint will show that.
             with suppress(InvalidInput):
-                shown = self._connection.call(Exchange(f"/v1/ledger/consistency?from={pin.opened()[1].size}", _Shown))
+                shown = self._proof_from(pin.opened()[1].size)
         shown = shown or self._connection.call(Exchange("/v1/ledger/checkpoint", _Shown))
         try:
-            _check(pin, shown)
+            shown.opened()
+            if pin is not None:
+                self._check(pin, shown)
         except (VerificationError, InvalidInput) as fault:
             raise self._alarm(f"the ledger at {self._url} cannot be trusted: {fault}") from None
         return _Pin(shown.key, shown.checkpoint)
+
+    def _check(self, pin: _Pin, shown: _Shown) -> None:
+        (pinned, old), (key, new) = pin.opened(), shown.opened()
+        if new.origin != old.origin:
+            raise VerificationError(f"it is now the log {new.origin}, and was {old.origin}")
+        if new.size < old.size:
+            raise VerificationError(f"it was rolled back from {old.size} entries to {new.size}")
+        shown.check_continues(old.size, old.root)
+        if key != pinned and key not in self._successors(pinned, old.size):
+            raise VerificationError("it is signed by a new key, to which the old one never handed over")
+
+    def _successors(self, key: VerifierKey, size: int) -> Iterator[VerifierKey]:
+        """The keys that followed the one that signed for `size` entries, each named by the one before."""
+        for handover in self._proof_from(size, "&handovers=true").handovers:
+            root = _root_in(str(handover.details.get("handover")))
+            try:
+                old, new = open_handover(handover.details, handover.index, root)
+            except VerificationError:
+                return
+            if old != key or handover.index < size:
+                return
+            self._proof_from(handover.index).check_continues(handover.index, root)
+            key, size = new, handover.index + 1
+            yield key
+
+    def _proof_from(self, size: int, more: str = "") -> _Shown:
+        return self._connection.call(Exchange(f"/v1/ledger/consistency?from={size}{more}", _Shown))
 
     def _load(self) -> _Memory:
         try:
@@ -134,21 +189,12 @@ class Checkpoints:
         )
 
 
-def _check(pin: _Pin | None, shown: _Shown) -> None:
-    key, new = shown.opened()
-    if pin is None:
-        return
-    pinned, old = pin.opened()
-    if new.origin != old.origin:
-        raise VerificationError(f"it is now the log {new.origin}, and was {old.origin}")
-    if new.size < old.size:
-        raise VerificationError(f"it was rolled back from {old.size} entries to {new.size}")
-    if key != pinned:
-        raise VerificationError("it is signed by a new key, to which the old one never handed over")
+def _root_in(handover: str) -> bytes:
+    """The root that the note states, before its signature is checked."""
     try:
-        check_consistency(old.size, old.root, new.size, new.root, [base64.b64decode(one) for one in shown.proof])
-    except (ValueError, VerificationError):
-        raise VerificationError(f"it has forked, and no longer starts with the {old.size} entries seen here") from None
+        return base64.b64decode(handover.split("\n")[3])
+    except (IndexError, ValueError):
+        return b""
 
 
 def _digest(text: str) -> str:

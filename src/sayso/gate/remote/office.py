@@ -18,6 +18,7 @@ from sayso.gate.core import Recorded
 from sayso.gate.observing import check_observation
 from sayso.gate.office import HOST, tool_for
 from sayso.gate.remote.address import Address
+from sayso.gate.remote.checkpoints import Checkpoints
 from sayso.gate.remote.connection import Connection, Exchange
 from sayso.gate.remote.link import Link
 from sayso.gate.remote.run import RemoteRun
@@ -34,6 +35,7 @@ class RemoteOffice:
     def __init__(self, address: Address) -> None:
         self._connection = Connection(address)
         self._link = Link(self._connection)
+        self._checkpoints = Checkpoints(address, self._connection)
 
     def check(self, action: Action, declaration: Declaration | None = None) -> Decision:
         action = placed(checked(action, Contract()))
@@ -125,12 +127,15 @@ class RemoteOffice:
         return request_of(self._link.post(request_id, "resolve", resolving, repeatable=False))
 
     def run(self, request: Request, tool: Tool | None, requested: Action | None, on_drift: OnDrift) -> Run:
+        # A store that was rolled back has forgotten what already ran.
+        self._checkpoints.verify_now_and_then()
         return RemoteRun(self._link, request, tool, line_of(requested), on_drift)
 
     def close(self) -> None:
         self._link.close()
 
     def _submit(self, submission: wire.Submission) -> Request:
+        self._checkpoints.verify_now_and_then()
         exchange = Exchange("/v1/requests", wire.RequestView, submission, repeatable=submission.key is not None)
         return request_of(self._connection.call(exchange))
 

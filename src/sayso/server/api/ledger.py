@@ -11,7 +11,7 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from msgspec import Struct
 
-from sayso.ledger import entries
+from sayso.ledger import entries, handover
 from sayso.ledger.export import export_chunks
 from sayso.ledger.log import Head
 from sayso.ledger.notes import to_base64
@@ -21,6 +21,7 @@ from sayso.model.errors import NotFound, UnknownRequest
 from sayso.server.visit import Visit
 
 _LAST_INDEX = 2**63 - 2
+_A_CHANGE = b'{"type":"change"'
 _JSON_LINES = "application/x-ndjson"
 
 
@@ -34,11 +35,19 @@ class SignedCheckpoint(Struct, frozen=True):
     root: str
 
 
+class Handover(Struct, frozen=True):
+    """The index and the details of a `signing_key.rotated` entry."""
+
+    index: int
+    details: dict[str, Any]
+
+
 class Continuation(SignedCheckpoint, frozen=True):
     """`proof` is RFC 6962's consistency proof, from the tree of `old_size` entries to this one."""
 
     old_size: int
     proof: list[str]
+    handovers: list[Handover]
 
 
 class ProvedEntry(SignedCheckpoint, frozen=True):
@@ -72,11 +81,17 @@ def ledger_checkpoint(visit: NamedDependency[Visit]) -> SignedCheckpoint:
 
 @get("/v1/ledger/consistency", sync_to_thread=True)
 def ledger_consistency(
-    visit: NamedDependency[Visit], old_size: Annotated[int, QueryParameter(name="from", ge=0)]
+    visit: NamedDependency[Visit],
+    old_size: Annotated[int, QueryParameter(name="from", ge=0)],
+    handovers: FromQuery[bool] = False,
 ) -> Continuation:
-    """The current checkpoint, and the proof that it continues the one that had `from` entries."""
+    """The current checkpoint, and the proof that it continues the one that had `from` entries.
+
+    With `handovers`, also the changes of signing key in between, oldest first.
+    """
     proof, head = visit.core.ledger.consistency(old_size)
-    return Continuation(*_fields(head), old_size, list(map(to_base64, proof)))
+    rotations = _handovers(visit, old_size, head.checkpoint.size) if handovers else []
+    return Continuation(*_fields(head), old_size, list(map(to_base64, proof)), rotations)
 
 
 @get("/v1/ledger/entries/{index:int}", sync_to_thread=True)
@@ -132,6 +147,20 @@ def ledger_export(visit: NamedDependency[Visit]) -> Stream:
     first = next(chunks)
     headers = {"Content-Disposition": 'attachment; filename="sayso-ledger.jsonl"'}
     return Stream(itertools.chain([first], chunks), media_type=_JSON_LINES, headers=headers)
+
+
+def _handovers(visit: Visit, start: int, end: int) -> list[Handover]:
+    query = (
+        "SELECT position, body FROM ledger WHERE tenant = ? AND position >= ? AND position < ?"
+        f" AND substr(body, 1, {len(_A_CHANGE)}) = ? ORDER BY position"
+    )
+    with visit.core.store.read() as tx:
+        rows = tx.stream(query, (visit.principal.tenant, start, end, _A_CHANGE))
+        return [
+            Handover(index, entry.details)
+            for index, body in rows
+            if isinstance(entry := entries.decode(body), entries.Change) and entry.event == handover.EVENT
+        ]
 
 
 def _is_own(visit: Visit, body: bytes) -> bool:
