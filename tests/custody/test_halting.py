@@ -82,7 +82,8 @@ def test_weakness_2_no_role_is_exempt_from_the_anchor_beyond_loopback():
     with serving(host="0.0.0.0") as served:
         clients = {role: served.client(role) for role in ("agent", "orchestrator", "user", "superadmin")}
         writes = {route for route in TABLE if re.match("(POST|PUT) /v1/(work|dispatches)", route)}
-        assert writes and all(TABLE[route].custody for route in writes)
+        assert writes
+        assert all(TABLE[route].custody for route in writes)
         for route in writes:
             for role in TABLE[route].roles:
                 assert code_of(clients[role].post(route.split()[1].format(id="x"), json={})) == NO_TIER, (route, role)
@@ -118,7 +119,8 @@ def test_weakness_21_agents_cannot_halt_and_reach_no_administration(served):
     working = r"/v1/work(/.*)?|/v1/dispatches(/\{id\}(/public-key)?)?"
     for route, access in TABLE.items():
         method, path = route.split()
-        assert not re.search("rotate|prune|tenants", path) and route != "DELETE /v1/tenant"
+        assert not re.search("rotate|prune|tenants", path)
+        assert route != "DELETE /v1/tenant"
         if method != "GET" and (access.roles is None or access.roles & {"agent", "orchestrator"}):
             assert re.fullmatch(f"{asking}|{running}|{working}|/v1/session", path), route
 
@@ -132,7 +134,8 @@ def test_a_halt_stops_permits_and_custody_and_loses_nothing(served):
     item, builder = custody.new_item(person), custody.dispatch(served, person, "agent")
 
     first = halt(person, "a leak\x00\n")["halted"]
-    assert first["cause"].startswith("ordered by person:ada: a leak") and first["cause"].isprintable()
+    assert first["cause"].startswith("ordered by person:ada: a leak")
+    assert first["cause"].isprintable()
     assert halt(person, "again")["halted"] == first
     for refused in (
         agent.post("/v1/requests", json={"command": "echo hello"}),
@@ -151,8 +154,10 @@ def test_a_halt_stops_permits_and_custody_and_loses_nothing(served):
     other = served.client("agent", tenant="acme")
     assert other.post("/v1/requests", json={"command": "echo hello"}).json()["state"] == "approved"
     health = agent.get("/healthz")
-    assert health.json()["status"] == "degraded" and "halt" in health.json()["troubles"]
-    assert "local" not in health.text and "leak" not in health.text
+    assert health.json()["status"] == "degraded"
+    assert "halt" in health.json()["troubles"]
+    assert "local" not in health.text
+    assert "leak" not in health.text
     assert "sayso_tenants_halted 1.0" in agent.get("/metrics").text
 
     assert lift(person, signed(person, key)).json()["halted"] is None
@@ -177,10 +182,15 @@ def test_weakness_25_a_lift_is_signed_for_its_own_halt(served):
 
     # Nor can whoever holds the signing key make up a lift.
     _, lifted, second = (entry["details"] for entry in changes(ledger))
-    for forged, why in ((second, "without a passkey"), (lifted, "not in force"), (lifted | second, "challenge")):
-        with pytest.raises(Fault, match=why), ledger.store.write() as tx:
+
+    def audit_with(forged):
+        with ledger.store.write() as tx:
             ledger.append(tx, change_for(assertions.LIFTED, "local", by="person:ada", **forged))
             list(walk(tx, "local", Audit(Pins())))
+
+    for forged, why in ((second, "without a passkey"), (lifted, "not in force"), (lifted | second, "challenge")):
+        with pytest.raises(Fault, match=why):
+            audit_with(forged)
 
 
 def test_passkeys_cannot_be_swapped_during_a_halt(served):

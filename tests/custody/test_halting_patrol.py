@@ -39,15 +39,18 @@ def test_growth_and_rotation_pass_and_a_change_to_an_old_entry_halts(ledger, sto
     assert patrolled(patrol) is None
     with ledger.store.write() as tx:
         ledger.hand_over(tx, by=OWNER, seal_file=None)
-    assert patrolled(patrol) is None and not is_halted(ledger)
+    assert patrolled(patrol) is None
+    assert not is_halted(ledger)
 
     tamper(store_location, "UPDATE ledger SET time = time + 1 WHERE position = 1")
-    assert "entry 1" in patrolled(patrol) and is_halted(ledger)
+    assert "entry 1" in patrolled(patrol)
+    assert is_halted(ledger)
     with pytest.raises(halting.StillDamaged):
         halting.lift_as_owner(ledger, lambda _: None)
     tamper(store_location, "UPDATE ledger SET time = time - 1 WHERE position = 1")
     halting.lift_as_owner(ledger, lambda _: None)
-    assert patrolled(patrol) is None and not is_halted(ledger)
+    assert patrolled(patrol) is None
+    assert not is_halted(ledger)
     assert verify_store(ledger, Pins()).checkpoint.size == 6
 
 
@@ -59,4 +62,5 @@ def test_a_ledger_that_is_put_back_halts_although_it_verifies(ledger, store_loca
     drop = "DELETE FROM ledger_terms WHERE position = 1; DELETE FROM ledger WHERE position = 1"
     tamper(store_location, f"{drop}; UPDATE checkpoints SET note = '{earlier}'")
     verify_store(ledger, Pins())
-    assert "put back" in patrolled(patrol) and is_halted(ledger)
+    assert "put back" in patrolled(patrol)
+    assert is_halted(ledger)

@@ -222,7 +222,7 @@ def verification_lines(verified: Verified, pins: Pins) -> Iterator[str]:
     else:
         yield "No checkpoint was pinned: an older copy, or a rewrite by the key's holder, would pass. Use --checkpoint."
     if verified.assertions:
-        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)} on approvals and lifts."
+        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)}."
 
 
 def _halt_if_damaged(tenant: str, pins: Pins, failure: VerificationError) -> None:

@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.identity import passkeys
 from sayso.ledger.entries import change_for
 from sayso.ledger.log import Ledger
 from sayso.model.errors import Forbidden
@@ -42,7 +41,7 @@ def describe(tx: Transaction, tenant: str, *, exposed: bool) -> Tenant:
     """`exposed` says that the way in can be reached from other machines."""
     state = tenant_states.load(tx, tenant)
     halt = None if state.halted is None else Halt(datetime.fromtimestamp(state.halted, UTC), state.halt_cause or "")
-    tier: Tier = "human_anchored" if passkeys.count(tx, tenant) else "agent_rooted"
+    tier: Tier = "human_anchored" if tenant_states.passkey_count(tx, tenant) else "agent_rooted"
     enforced = exposed or state.require_anchor
     return Tenant(tenant, tier, enforced, state.separation, state.distinct_parties, state.require_anchor, halt)
 

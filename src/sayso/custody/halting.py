@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
-from sayso.identity.passkeys import Passkeys
 from sayso.identity.principals import OWNER
 from sayso.ledger import assertions, entries
 from sayso.ledger.assertions import Halting, Roll
@@ -22,6 +21,9 @@ from sayso.model.text import visible
 from sayso.store import tenant_states
 from sayso.store.seam import Transaction
 from sayso.store.tenant_states import TenantState
+
+if TYPE_CHECKING:
+    from sayso.identity.passkeys import Passkeys  # Slow to import, and the command line does without.
 
 # Who halts a tenant on the evidence alone.
 _GATE = "sayso"
@@ -50,13 +52,13 @@ def halt_for_damage(ledger: Ledger, damage: VerificationError) -> bool:
     return _halt(ledger, f"its ledger fails verification: {damage}", _GATE)
 
 
-def challenge(ledger: Ledger, passkeys: Passkeys, person: str) -> dict[str, Any]:
+def challenge(ledger: Ledger, passkeys: "Passkeys", person: str) -> dict[str, Any]:
     """What a passkey must sign to lift the halt that is now in force, and no other."""
     with ledger.store.write() as tx:
         return passkeys.signing_options(tx, person, assertions.lifting_of(in_force(tx, ledger.tenant)))
 
 
-def lift(ledger: Ledger, passkeys: Passkeys, person: str, answer: dict[str, Any]) -> None:
+def lift(ledger: Ledger, passkeys: "Passkeys", person: str, answer: dict[str, Any]) -> None:
     """`answer` is the browser's, to `challenge`."""
     halting, roll = _examined(ledger, None)
     _lift(ledger, halting, roll, person, lambda tx: passkeys.prove(tx, person, assertions.lifting_of(halting), answer))

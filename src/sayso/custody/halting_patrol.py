@@ -53,4 +53,6 @@ class Patrol:
             self._begin(self._seen)
 
     def _begin(self, seen: Pins) -> None:
-        self._seen, self._audit, self._began = seen, Audit(seen), time.monotonic()
+        self._seen = seen
+        self._audit: Audit = Audit(seen)
+        self._began: float = time.monotonic()

@@ -64,11 +64,6 @@ class Passkey(Struct, frozen=True):
     created: datetime
 
 
-def count(tx: Transaction, tenant: str) -> int:
-    [(enrolled,)] = tx.all("SELECT count(*) FROM passkeys WHERE tenant = ? AND removed IS NULL", (tenant,))
-    return int(enrolled)
-
-
 def check_may_enrol(tx: Transaction, signed_in: Principal) -> None:
     """Otherwise a stolen key could make the very passkey that a rule demands. No key can be traded for a link."""
     began = "form = 'link' AND id = (SELECT parent FROM credentials WHERE id = ? AND form = 'session')"
@@ -144,7 +139,7 @@ class Passkeys:
         found = next((each for each in self.listed(tx, owner) if each.id == passkey), None)
         if found is None:
             raise NotFound(f"there is no passkey {passkey!r}")
-        if count(tx, self._tenant) == 1:
+        if tenant_states.passkey_count(tx, self._tenant) == 1:
             tenant_states.running(tx, self._tenant)  # With no passkey left, a halt could be lifted without one.
         change = change_for(assertions.REMOVED, passkey, by=by, person=identifier(found.person))
         index = self._ledger.append(tx, change)

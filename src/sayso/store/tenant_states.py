@@ -1,4 +1,4 @@
-"""A tenant's custody settings, and whether it is halted."""
+"""A tenant's custody settings, its passkeys' number, and whether it is halted."""
 
 from typing import Literal
 
@@ -43,6 +43,11 @@ def save(tx: Transaction, tenant: str, state: TenantState) -> None:
             state.halt_cause,
         ),
     )
+
+
+def passkey_count(tx: Transaction, tenant: str) -> int:
+    [(enrolled,)] = tx.all("SELECT count(*) FROM passkeys WHERE tenant = ? AND removed IS NULL", (tenant,))
+    return int(enrolled)
 
 
 def running(tx: Transaction, tenant: str) -> TenantState:
