@@ -1,11 +1,15 @@
 """A scripted agent that uses a server as any other would, and only pretends to run what is approved."""
 
+import hashlib
 import itertools
 import threading
 from contextlib import suppress
 from typing import Any
 
 import httpx
+
+from sayso.custody.dispatches import LONGEST_SECONDS
+from sayso.custody.steps import TERMS, Step
 
 MOST_WAITING = 4
 PAUSE_SECONDS = 4.0
@@ -32,6 +36,11 @@ _SCRIPT: tuple[dict[str, Any], ...] = (
     {"command": "wc -l data/orders.csv"},
     {"command": "kubectl --context production rollout restart deploy/checkout"},
 )
+_WORK = {
+    "Fix the VAT rate": ["Totals use 21%", "Old invoices keep their rate", "The tests pass"],
+    "Retry failed payment webhooks": ["A failed delivery is tried five times", "No order is paid twice"],
+    "Export orders as CSV": ["The export follows the current filter", "Amounts keep two decimals"],
+}
 
 
 class DemoAgent:
@@ -72,3 +81,38 @@ class DemoAgent:
 
     def _post(self, path: str, body: dict[str, Any]) -> Any:
         return self._client.post(path, json=body).raise_for_status().json()
+
+
+def stage_work(client: httpx.Client, person_key: str) -> None:
+    """Three work items: one verified at its second attempt, one that lacks a verifier, and one under way."""
+
+    def post(key: str, path: str, **body: Any) -> Any:
+        return client.post(path, json=body, headers={"Authorization": f"Bearer {key}"}).raise_for_status().json()
+
+    def dispatch(maker: str, role: str, agent: str, **more: Any) -> str:
+        return str(post(maker, "/v1/dispatches", role=role, agent=agent, expires_in=LONGEST_SECONDS, **more)["key"])
+
+    def take(key: str, item: dict[str, Any], *steps: Step, **body: Any) -> None:
+        path = f"/v1/work/{item['id']}"
+        body |= {"title": item["title"], "criteria_count": len(item["criteria"])}
+        for step in steps:
+            granted = post(key, f"{path}/capabilities", step=step) if TERMS[step].takes_capability else {}
+            post(key, f"{path}/{step}", capability=granted.get("capability"), **body)
+
+    planner = dispatch(person_key, "orchestrator", "planner")
+    builder = dispatch(planner, "agent", "builder")
+    vat, hooks, export = (post(planner, "/v1/work", title=title, criteria=_WORK[title]) for title in _WORK)
+    # Its scope leaves the other items without a verifier, until the visitor starts one.
+    checker = dispatch(person_key, "orchestrator", "checker", scope=[vat["id"]])
+    first, second, third = (hashlib.sha256(bytes([number])).hexdigest()[:40] for number in range(3))
+    begin: tuple[Step, ...] = ("contract", "claim", "start")
+
+    take(builder, vat, *begin, "request-review", artifact=first)
+    take(checker, vat, "reject", artifact=first, reason="Last year's invoices now show 21% too.")
+    take(builder, vat, *begin, "request-review", artifact=second)
+    # Refused, since it dispatched the builder. The timeline keeps that.
+    with suppress(httpx.HTTPStatusError):
+        take(planner, vat, "report", artifact=second)
+    take(checker, vat, "report", "review-complete", "verify", artifact=second, findings=["Old invoices are unchanged."])
+    take(builder, hooks, *begin, "request-review", artifact=third)
+    take(builder, export, *begin)

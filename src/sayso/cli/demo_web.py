@@ -4,13 +4,13 @@ import sys
 import tempfile
 import threading
 import webbrowser
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 import httpx
 
-from sayso.cli.demo_agent import DemoAgent
+from sayso.cli.demo_agent import DemoAgent, stage_work
 from sayso.gate.core import GateCore
 from sayso.identity import keys, sign_in
 from sayso.identity.principals import OWNER
@@ -32,10 +32,12 @@ def serve_demo(port: int, *, open_browser: bool) -> None:
         settings = Settings(host=_HOST, port=listener.getsockname()[1])
         with core.store.write() as tx:
             _, key = keys.create(tx, core.ledger, "demo-agent", "agent", by=OWNER)
+            _, lead_key = keys.create(tx, core.ledger, "demo-lead", "user", by=OWNER)
             token = sign_in.create_link(tx, core.ledger, "you", "superadmin", by=OWNER)
         link = f"{settings.origin}/sign-in?next=/playground#{token}"
         stop = threading.Event()
-        agent = threading.Thread(target=_work, args=(f"http://{_HOST}:{settings.port}", key, stop), daemon=True)
+        url = f"http://{_HOST}:{settings.port}"
+        agent = threading.Thread(target=_work, args=(url, key, lead_key, stop), daemon=True)
 
         def begin() -> None:
             agent.start()
@@ -54,7 +56,10 @@ def serve_demo(port: int, *, open_browser: bool) -> None:
             stop.set()
 
 
-def _work(url: str, key: str, stop: threading.Event) -> None:
+def _work(url: str, key: str, lead_key: str, stop: threading.Event) -> None:
     # A proxy named in the environment must not be given the key.
     with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=30, trust_env=False) as client:
+        # The server may be stopping already.
+        with suppress(httpx.HTTPError):
+            stage_work(client, lead_key)
         DemoAgent(client).work(stop)

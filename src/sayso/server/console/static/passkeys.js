@@ -45,8 +45,11 @@ export const isMine = (passkey) => nameOf(passkey.person) === me.name;
 export const hasPasskey = async () => (await get("/v1/passkeys")).passkeys.some(isMine);
 
 /** A signature on the request as it was shown. */
-export async function sign({ id, digest }) {
-  const { options } = await post(`/v1/requests/${id}/challenge`, { digest });
+export const sign = ({ id, digest }) => answerChallenge(`/v1/requests/${id}/challenge`, { digest });
+
+/** Gets a challenge from `path`, and has a passkey sign it. */
+export async function answerChallenge(path, body) {
+  const { options } = await post(path, body);
   const publicKey = { ...options, allowCredentials: withBytes(options.allowCredentials) };
   return ceremony("get", publicKey, ["clientDataJSON", "authenticatorData", "signature", "userHandle"]);
 }

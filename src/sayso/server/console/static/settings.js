@@ -1,10 +1,10 @@
 // Settings: passkeys, grants, the policy and, for a superadmin, keys.
 
-import { coalesced, get, live, post, remove } from "./api.js";
+import { get, post, remove } from "./api.js";
 import { openDialog } from "./dialog.js";
-import { byId, el, fill, lines, notice, plural, sentence, toast, when } from "./dom.js";
-import { stringify } from "./json.js";
+import { byId, el, lines, plural, toast, when } from "./dom.js";
 import { nameOf } from "./me.js";
+import { part, removal, select, showKey } from "./parts.js";
 import { enrolDialog, isMine } from "./passkeys.js";
 
 const ROLES = {
@@ -15,43 +15,8 @@ const ROLES = {
 };
 const EXPIRIES = { "90d": "In 90 days", "1d": "In a day", "30d": "In 30 days", "1y": "In a year", never: "Never" };
 
-/** Keeps one part of the page filled. It is redrawn only when its data changes, so that the focus stays put. */
-function part(id, read, render) {
-  let shown;
-  const refresh = coalesced(async () => {
-    try {
-      const data = await read();
-      if (stringify(data) !== shown) fill(byId(id), render(data));
-      shown = stringify(data);
-    } catch (error) {
-      shown = null;
-      fill(byId(id), notice("danger", sentence(error.message)));
-    }
-  });
-  live({ ready: refresh, entry: ({ type }) => ["change", "grant"].includes(type) && refresh() });
-  refresh();
-  return refresh;
-}
-
-const items = (rows, none) => (rows.length ? el("ul.items", rows) : el("p.none", none));
+const items = (rows, none) => (rows.length ? el("ul.items", rows) : el("p.vacant", none));
 const item = (title, about, ...rest) => el("li", el("div", el("p", title), el("p.hint", about)), rest);
-
-/** A button that asks before it deletes `path`. */
-function removal({ verb, what, consequence, path, then }) {
-  async function submit() {
-    await remove(path);
-    then();
-  }
-  const onclick = () =>
-    openDialog({
-      title: `${verb} ${what}?`,
-      body: el("p.muted", consequence),
-      confirm: verb,
-      tone: "destructive",
-      submit,
-    });
-  return el("button.button.small.danger", { type: "button", "aria-label": `${verb} ${what}`, onclick }, verb);
-}
 
 function passkeyItem(passkey) {
   const { id, label, person, created } = passkey;
@@ -129,30 +94,7 @@ function renderKeys(keys, refresh) {
   ];
 }
 
-function showKey({ name, key }) {
-  const secret = el("pre.code.secret", key);
-  async function onclick() {
-    getSelection().selectAllChildren(secret);
-    try {
-      await navigator.clipboard.writeText(key);
-      fill(copy, "Copied");
-    } catch {
-      fill(copy, "Selected: copy it by hand"); // There is no clipboard without HTTPS.
-    }
-  }
-  const copy = el("button.button.primary", { type: "button", onclick }, "Copy");
-  const warning = notice("warning", "This is the only time that it is shown. Sayso keeps only its hash.");
-  const { dialog } = openDialog({ title: `The key of ${name}`, body: [warning, secret] });
-  dialog.querySelector(".dialog-buttons").append(copy);
-  copy.focus();
-}
-
 function createKeyDialog(refresh) {
-  const select = (options) =>
-    el(
-      "select",
-      Object.entries(options).map(([value, label]) => el("option", { value }, label)),
-    );
   const name = el("input", {
     required: true,
     maxlength: 64,

@@ -1,7 +1,9 @@
-// What every page has: the count of waiting requests, and the state of the connection.
+// What every page has: the count of waiting requests, the state of the connection, and word of a halt.
 
 import { live } from "./api.js";
-import { byId } from "./dom.js";
+import { byId, fill } from "./dom.js";
+import { haltBanner } from "./halt.js";
+import { watchTenant } from "./tenant.js";
 import { watch } from "./waiting.js";
 
 const title = document.title;
@@ -12,6 +14,8 @@ watch(({ requests, more }) => {
   Object.assign(byId("waiting-count"), { textContent: count, hidden: !requests.length });
   document.title = requests.length ? `(${count}) ${title}` : title;
 });
+
+watchTenant(({ halted }) => fill(byId("halted"), halted && haltBanner(halted)));
 
 live({
   status(connected) {
