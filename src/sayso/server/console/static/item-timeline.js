@@ -35,6 +35,8 @@ const REFUSALS = {
   artifact_mismatch: "It named another artifact.",
   missing_capability: "It had no capability.",
   cap_rejected: "Its capability was spent, expired or for something else.",
+  missing_signature: "It has enrolled a key, and did not sign the step.",
+  signature_rejected: "Its signature did not verify.",
   out_of_scope: "The item is outside its scope.",
   verifier_needed: "No verifier had been drawn.",
 };
