@@ -39,6 +39,7 @@ const REFUSALS = {
   signature_rejected: "Its signature did not verify.",
   out_of_scope: "The item is outside its scope.",
   verifier_needed: "No verifier had been drawn.",
+  verifier_conflict: "That would have disqualified a verifier.",
 };
 const VOUCHING = ["report", "review-complete", "verify", "reject"];
 
