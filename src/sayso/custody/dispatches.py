@@ -14,11 +14,12 @@ from sayso.identity.credentials import ID_PATTERN, Status
 from sayso.identity.principals import ROLES, Principal, Role, kind_of, plain_name
 from sayso.ledger.entries import change_for
 from sayso.ledger.log import Ledger
-from sayso.model.errors import NotFound, Unauthenticated
+from sayso.model.errors import NotFound, TooManyRequests, Unauthenticated
 from sayso.store import tenant_states
 from sayso.store.seam import Params, Transaction
 
 DEFAULT_SECONDS, LONGEST_SECONDS = 3600, 7 * 86_400
+MOST_IN_AN_HOUR = 1000
 _DEEPEST = 32
 
 
@@ -75,6 +76,7 @@ def create(
         raise RootDispatchForbidden("only a person starts a root; ask one for a dispatch, and use its key")
     if parent is not None:
         scope = _within(parent, scope)
+        _check_pace(tx, tenant, parent.lineage[0])
     expires = time.time() + min(seconds, LONGEST_SECONDS)
     # A root outlives the console session that made it, but not a key.
     tied = own.form == "key"
@@ -83,8 +85,9 @@ def create(
     agent = None if agent is None else plain_name(agent)
     # Its principal is its own, so that naming an agent is no way to pass for one.
     name = f"dispatch-{secrets.token_hex(6)}"
+    above = own.id if tied else None
     made, key = credentials.issue(
-        tx, tenant, name, role, "key", by=caller.identity, expires=expires, parent=own.id if tied else None
+        tx, tenant, name, role, "key", by=caller.identity, expires=expires, parent=above, workspace=own.workspace
     )
     lineage = (*(parent.lineage if parent else ()), made.id)
     tx.execute(
@@ -175,6 +178,17 @@ def _dispatch(
         created=datetime.fromtimestamp(key.created, UTC),
         expires=datetime.fromtimestamp(key.expires or 0, UTC),
     )
+
+
+def _check_pace(tx: Transaction, tenant: str, root: str) -> None:
+    since = time.time() - 3600
+    [(count, oldest)] = tx.all(
+        "SELECT count(*), min(c.created) FROM dispatches AS d JOIN credentials AS c ON c.id = d.id"
+        " WHERE d.tenant = ? AND d.lineage LIKE ? AND c.created > ?",
+        (tenant, f"{root}/%", since),
+    )
+    if count >= MOST_IN_AN_HOUR:
+        raise TooManyRequests(f"a root makes at most {MOST_IN_AN_HOUR:,} dispatches an hour", int(oldest - since) + 1)
 
 
 def _within(parent: Dispatch, scope: tuple[str, ...] | None) -> tuple[str, ...] | None:

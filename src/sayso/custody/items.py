@@ -93,5 +93,11 @@ def contributors(tx: Transaction, tenant: str, item: Item) -> list[str]:
     return sorted({*(dispatch for (dispatch,) in tx.all(query, (tenant, *subjects))), *filter(None, [item.holder])})
 
 
+def add_refusal(tx: Transaction, tenant: str, item: Item, identity: str, step: str, code: str) -> bool:
+    """Whether it is the first of its kind in this attempt."""
+    query = "INSERT INTO refusals (tenant, item, attempt, party, step, code) VALUES (?, ?, ?, ?, ?, ?)"
+    return tx.execute(f"{query} ON CONFLICT DO NOTHING", (tenant, item.id, item.attempt, identity, step, code)) == 1
+
+
 def _subjects(item: Item) -> list[str]:
     return [f"item:{item.id}", *([f"artifact:{item.artifact}"] if item.artifact else [])]

@@ -85,3 +85,7 @@ class MissingSignature(Forbidden):
 
 class SignatureRejected(Forbidden):
     code = "signature_rejected"
+
+
+class VerifierConflict(Conflict):
+    code = "verifier_conflict"

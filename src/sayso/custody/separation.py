@@ -18,12 +18,14 @@ def contributors_of(tx: Transaction, tenant: str, item: Item) -> list[Line]:
 
 
 def is_independent(party: Line, contributors: Sequence[Line], separation: Separation) -> bool:
-    return not any(_are_related(party, contributor, separation) for contributor in contributors)
+    return not any(are_kin(party, other, separation) or _share_an_agent(party, other) for other in contributors)
 
 
-def _are_related(party: Line, contributor: Line, separation: Separation) -> bool:
-    # Whatever an agent dispatches acts for it, under any root.
-    if contributor[-1].agent is not None and contributor[-1].agent in [dispatch.agent for dispatch in party]:
-        return True
-    shared = 1 if separation == "root" else min(len(party), len(contributor))
-    return party[shared - 1].id == contributor[shared - 1].id
+def are_kin(one: Line, other: Line, separation: Separation) -> bool:
+    shared = 1 if separation == "root" else min(len(one), len(other))
+    return one[shared - 1].id == other[shared - 1].id
+
+
+def _share_an_agent(one: Line, other: Line) -> bool:
+    """Whatever an agent dispatches acts for it, under any root. A common ancestor is for `are_kin` to judge."""
+    return any(a.agent is not None and a.agent == b.agent and a.id != b.id for a in one for b in other)

@@ -10,7 +10,7 @@ from sayso.custody import refusals
 from sayso.custody.items import HANDED_IN, Item, State
 from sayso.identity.principals import Role
 from sayso.model.errors import InvalidInput
-from sayso.model.redact import holds_credential
+from sayso.model.redact import holds_credential, redact
 
 Step = Literal[
     "contract",
@@ -80,7 +80,9 @@ def after(item: Item, step: Step, deed: Deed, identity: str, dispatch_id: str | 
         raise refusals.ArtifactMismatch(f"attempt {item.attempt} of {item.id} is about {item.artifact}; look at that")
     match step:
         case "contract":
-            if (deed.title, deed.criteria_count) != (item.title, len(item.criteria)):
+            title = deed.title or ""
+            is_same = title == item.title or (len(title) <= _LONGEST_TEXT and redact(title) == item.title)
+            if not is_same or deed.criteria_count != len(item.criteria):
                 raise refusals.ContractMismatch("`title` and `criteria_count` must be the item's; read it first")
             return replace(item, state="contracted")
         case "claim":
@@ -95,13 +97,13 @@ def after(item: Item, step: Step, deed: Deed, identity: str, dispatch_id: str | 
         case "report":
             return replace(item, state="reported", reporter=identity)
         case "review-complete":
-            return replace(item, state="reviewed", reviewer=identity, findings=_findings_in(deed))
+            return replace(item, state="reviewed", reviewer=identity, findings=tuple(map(redact, _findings_in(deed))))
         case "verify":
             return replace(item, state="verified")
         case "reject":
-            if not (deed.reason or "").strip() or len(deed.reason or "") > _LONGEST_TEXT:
+            if deed.reason is None or not deed.reason.strip() or len(deed.reason) > _LONGEST_TEXT:
                 raise InvalidInput(f"a rejection needs a `reason`, of up to {_LONGEST_TEXT:,} characters")
-            return replace(_next_attempt(item), state="pending", holder=None, rejection=deed.reason)
+            return replace(_next_attempt(item), state="pending", holder=None, rejection=redact(deed.reason))
         case "unclaim" | "force-unclaim":
             return replace(item if item.state == "pending" else _next_attempt(item), state="pending", holder=None)
 

@@ -12,6 +12,7 @@ from sayso.store import tenant_states
 from sayso.store.seam import Transaction
 
 ATTEMPTS, WITHIN_SECONDS = 3, 3600
+_COUNT_ONE = "INSERT INTO self_dealing (tenant, lineage, at) VALUES (?, ?, ?)"
 _SUBTREE = "id IN (SELECT id FROM dispatches WHERE tenant = ? AND lineage LIKE ?)"
 
 
@@ -19,9 +20,7 @@ def note_attempt(tx: Transaction, ledger: Ledger, offender: Dispatch) -> None:
     """A child's attempts count for its ancestors too, or each could be made by a fresh one."""
     tenant, now = ledger.tenant, time.time()
     tx.execute("DELETE FROM self_dealing WHERE tenant = ? AND at < ?", (tenant, now - WITHIN_SECONDS))
-    tx.execute(
-        "INSERT INTO self_dealing (tenant, lineage, at) VALUES (?, ?, ?)", (tenant, path_of(offender.lineage), now)
-    )
+    tx.execute(_COUNT_ONE, (tenant, path_of(offender.lineage), now))
     for depth in range(len(offender.lineage), 0, -1):
         below = (tenant, path_of(offender.lineage[:depth]) + "%")
         [(count,)] = tx.all("SELECT count(*) FROM self_dealing WHERE tenant = ? AND lineage LIKE ?", below)
@@ -29,7 +28,9 @@ def note_attempt(tx: Transaction, ledger: Ledger, offender: Dispatch) -> None:
             tx.execute(f"UPDATE credentials SET suspended = ? WHERE {_SUBTREE}", (now, *below))
             tx.execute("DELETE FROM self_dealing WHERE tenant = ? AND lineage LIKE ?", below)
             ledger.append(tx, change_for("dispatch.suspended", offender.lineage[depth - 1], by="sayso", attempts=count))
-            return
+            if depth > 1:
+                # A suspended child leaves one attempt with its parent, which could otherwise replace it for ever.
+                tx.execute(_COUNT_ONE, (tenant, path_of(offender.lineage[: depth - 1]), now))
 
 
 def reinstate(tx: Transaction, ledger: Ledger, person: Principal, dispatch_id: str) -> None:

@@ -1,7 +1,6 @@
 """Takes a work item through its steps. Checks run in the order role, separation, state, capability."""
 
 import secrets
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,23 +8,21 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.consent import permits
-from sayso.custody import claims, dispatches, items, refusals, steps, suspension
+from sayso.custody import capabilities, claims, dispatches, items, refusals, steps, suspension
 from sayso.custody.dispatches import Dispatch
 from sayso.custody.items import HANDED_IN, Item
 from sayso.custody.separation import contributors_of, is_independent
 from sayso.custody.steps import TERMS, Deed, Step
-from sayso.custody.verifiers import verifier_for
+from sayso.custody.verifiers import keeping_seats, verifier_for
 from sayso.identity.principals import Principal
 from sayso.ledger.entries import Claim, Custody
 from sayso.ledger.log import Ledger
 from sayso.ledger.scrub import note_of
 from sayso.model.errors import Conflict, Forbidden, InvalidInput, Unauthenticated
+from sayso.model.redact import redact
 from sayso.store import tenant_states
 from sayso.store.seam import Transaction
 from sayso.store.tenant_states import TenantState
-
-CAPABILITY_SECONDS = 3600
 
 
 class _Party(Struct, frozen=True):
@@ -56,6 +53,7 @@ class Workshop:
                 raise refusals.OutOfScope("this dispatch is for certain work items, and cannot make others")
             while items.select(tx, self._tenant, "id = ?", (item_id := f"w{secrets.token_hex(6)}",)):
                 pass
+            title, criteria = redact(title), tuple(map(redact, criteria))
             item = Item(id=item_id, title=title, criteria=criteria, author=caller.identity, created=datetime.now(UTC))
             items.save(tx, self._tenant, item)
             self._note(tx, state, item, "create", _Party(caller, dispatch), note="\n".join([title, *criteria]))
@@ -66,23 +64,29 @@ class Workshop:
         with self._deciding(caller, item_id, step) as (tx, state, item, party):
             if not TERMS[step].takes_capability:
                 raise InvalidInput(f"{step} takes no capability")
-            expires = time.time() + CAPABILITY_SECONDS
-            permit = permits.mint(tx, self._binding(item, step, party), expires)
-            self._note(tx, state, item, "capability", party, note=step)
-            return permits.as_token(tx, self._tenant, permit), datetime.fromtimestamp(expires, UTC)
+            granted = capabilities.grant(tx, self._purpose(item, step, party))
+            if granted.is_new:
+                self._note(tx, state, item, "capability", party, note=step)
+            return granted.token, granted.expires
 
     def take(self, caller: Principal, item_id: str, step: Step, deed: Deed) -> Item:
         with self._deciding(caller, item_id, step) as (tx, state, before, party):
             item = steps.after(before, step, deed, caller.identity, party.dispatch_id)
             if step == "verify" and before.verifier is None:
                 raise refusals.VerifierNeeded(f"{item.id} has no verifier yet")
-            permit = self._consume(tx, before, step, party, deed.capability) if TERMS[step].takes_capability else None
+            permit = None
+            if TERMS[step].takes_capability:
+                permit = capabilities.consume(tx, self._purpose(before, step, party), deed.capability)
             claim = claims.checked(self._ledger.key_in(tx).name, party.dispatch, before, step, deed)
             if item == before:
                 return item
-            items.save(tx, self._tenant, item)
             if party.dispatch and step in ("claim", "request-review"):
-                items.add_contributor(tx, self._tenant, item, party.dispatch.id)
+                line = dispatches.line_of(tx, self._tenant, party.dispatch.id)
+                with keeping_seats(tx, self._tenant, state, line, before, item.artifact):
+                    items.save(tx, self._tenant, item)
+                    items.add_contributor(tx, self._tenant, item, party.dispatch.id)
+            else:
+                items.save(tx, self._tenant, item)
             # A step that ends an attempt is recorded under that attempt.
             about = replace(before, state=item.state) if item.state == "pending" else item
             note = steps.words_in(step, deed) or None
@@ -92,12 +96,18 @@ class Workshop:
     def staff(self) -> None:
         """Draw a verifier for each item that has none, or whose verifier can no longer serve."""
         with self._store.read() as tx:
-            state = tenant_states.load(tx, self._tenant)
             waiting = items.select(tx, self._tenant, items.one_of("state", HANDED_IN), HANDED_IN)
-            due = [item.id for item in waiting if verifier_for(tx, self._tenant, item, state) != item.verifier]
-        for item_id in due if state.halted is None else ():
-            with self._store.write() as tx:
-                self._staffed(tx, tenant_states.running(tx, self._tenant), items.load(tx, self._tenant, item_id))
+        for item in waiting:
+            self._staff(item.id)
+
+    def _staff(self, item_id: str) -> None:
+        with self._store.read() as tx:
+            state, item = tenant_states.load(tx, self._tenant), items.load(tx, self._tenant, item_id)
+            is_waiting = state.halted is None and item.state in HANDED_IN
+            if not is_waiting or verifier_for(tx, self._tenant, item, state) == item.verifier:
+                return
+        with self._store.write() as tx:
+            self._staffed(tx, tenant_states.running(tx, self._tenant), items.load(tx, self._tenant, item_id))
 
     @contextmanager
     def _deciding(
@@ -106,22 +116,30 @@ class Workshop:
         """A transaction in which role and separation have been checked. A refusal undoes it, and is then recorded."""
         if caller.role not in TERMS[step].roles:
             raise Forbidden(f"{step} is for the role {' or '.join(TERMS[step].roles)} exactly, not {caller.role}")
+        # In a transaction of its own, so that a refusal does not undo the draw.
+        self._staff(item_id)
         try:
             with self._store.write() as tx:
                 state = tenant_states.running(tx, self._tenant)
                 item = items.load(tx, self._tenant, item_id)
                 party = self._party(tx, caller, item)
-                item = self._staffed(tx, state, item)
                 self._check_separation(tx, state, item, step, party)
                 yield tx, state, item, party
         except (Conflict, Forbidden) as refusal:
-            with self._store.write() as tx:
-                state, dispatch = tenant_states.load(tx, self._tenant), dispatches.find(tx, self._tenant, caller.key)
-                item = items.load(tx, self._tenant, item_id)
-                self._note(tx, state, item, step, _Party(caller, dispatch), refused=refusal.code)
-                if dispatch and isinstance(refusal, refusals.SelfDealing):
-                    suspension.note_attempt(tx, self._ledger, dispatch)
+            self._record_refusal(caller, item_id, step, refusal)
             raise
+
+    def _record_refusal(self, caller: Principal, item_id: str, step: Step, refusal: Conflict | Forbidden) -> None:
+        """A repeated one is left out, so that a loop does not fill the ledger. Suspension bounds self-dealing."""
+        with self._store.write() as tx:
+            state, dispatch = tenant_states.load(tx, self._tenant), dispatches.find(tx, self._tenant, caller.key)
+            item = items.load(tx, self._tenant, item_id)
+            is_first = items.add_refusal(tx, self._tenant, item, caller.identity, step, refusal.code)
+            offender = dispatch if isinstance(refusal, refusals.SelfDealing) else None
+            if is_first or offender:
+                self._note(tx, state, item, step, _Party(caller, dispatch), refused=refusal.code)
+            if offender:
+                suspension.note_attempt(tx, self._ledger, offender)
 
     def _party(self, tx: Transaction, caller: Principal, item: Item) -> _Party:
         if caller.is_person:
@@ -147,25 +165,12 @@ class Workshop:
             raise refusals.MissingAssignedAgent(f"nobody holds {item.id}, so there is nobody's work to {step}")
         if step == "verify" and item.verifier not in (None, own):
             raise refusals.NotTheVerifier(f"another dispatch was drawn to verify {item.id}")
-        has_a_part = party.principal.identity == item.reporter or (own is not None and own == item.verifier)
-        if state.distinct_parties and step in ("report", "review-complete") and has_a_part:
+        if state.distinct_parties and _doubles_up(item, step, party):
             raise refusals.SameParty("this tenant wants the reporter, the reviewer and the verifier all to differ")
 
-    def _consume(self, tx: Transaction, item: Item, step: Step, party: _Party, token: str | None) -> str:
-        if not token:
-            cure = f'POST /v1/work/{item.id}/capabilities {{"step": "{step}"}} gives one'
-            raise refusals.MissingCapability(f"{step} needs a `capability`; {cure}")
-        permit = permits.in_token(tx, self._tenant, token)
-        if permit is None or not permits.consume(tx, permit, self._binding(item, step, party), time.time()):
-            raise refusals.CapabilityRejected(
-                "the capability is spent or expired, or for another step, item, attempt or party"
-            )
-        return permit
-
-    def _binding(self, item: Item, step: Step, party: _Party) -> permits.Binding:
-        # A request's id is hexadecimal, so no permit for one can pass for a capability.
+    def _purpose(self, item: Item, step: Step, party: _Party) -> capabilities.Purpose:
         holder = dispatches.path_of(party.dispatch.lineage) if party.dispatch else party.principal.identity
-        return permits.Binding(self._tenant, item.id, f"step:{step}", f"attempt:{item.attempt}", "custody", holder)
+        return capabilities.Purpose(self._tenant, item.id, step, item.attempt, holder)
 
     def _staffed(self, tx: Transaction, state: TenantState, item: Item) -> Item:
         if item.state not in HANDED_IN:
@@ -211,3 +216,13 @@ class Workshop:
         )
         self._ledger.append(tx, entry)
         tx.announce()
+
+
+def _doubles_up(item: Item, step: Step, party: _Party) -> bool:
+    """Whether the step would leave one party with two of the three parts."""
+    identity = party.principal.identity
+    if step == "verify":
+        # The setting may be newer than the report and the review.
+        return item.reviewer is not None and len({item.reporter, item.reviewer, identity}) < 3
+    is_verifier = party.dispatch is not None and party.dispatch.id == item.verifier
+    return step != "reject" and (is_verifier or (step == "review-complete" and identity == item.reporter))

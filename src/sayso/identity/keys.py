@@ -69,9 +69,13 @@ def describe(tx: Transaction, tenant: str, key_id: str) -> KeyView:
 
 
 def page(tx: Transaction, tenant: str, after: str | None, limit: int) -> list[KeyView]:
-    """Oldest first, with those that have ended."""
+    """Oldest first, with those that have ended. Dispatches have a list of their own."""
     start = (0.0, "") if after is None else (_find(tx, tenant, after).created, after)
-    condition = "tenant = ? AND form = 'key' AND (created, id) > (?, ?) ORDER BY created, id LIMIT ?"
+    condition = (
+        "tenant = ? AND form = 'key' AND (created, id) > (?, ?) AND NOT EXISTS"
+        " (SELECT 1 FROM dispatches AS d WHERE d.tenant = credentials.tenant AND d.id = credentials.id)"
+        " ORDER BY created, id LIMIT ?"
+    )
     return [_view(key) for key in credentials.select(tx, condition, (tenant, *start, limit))]
 
 

@@ -58,3 +58,25 @@ CREATE TABLE contributors (
     PRIMARY KEY (tenant, subject, dispatch),
     FOREIGN KEY (tenant, dispatch) REFERENCES dispatches
 ) WITHOUT ROWID;
+
+-- The latest capability that each party was given for a step. `party` is a lineage, or a person's identity.
+CREATE TABLE capabilities (
+    tenant TEXT NOT NULL REFERENCES tenants,
+    item TEXT NOT NULL,
+    step TEXT NOT NULL,
+    party TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    permit TEXT NOT NULL,
+    PRIMARY KEY (tenant, item, step, party)
+) WITHOUT ROWID;
+
+-- The refusals that the ledger already has, so that it gets each only once.
+CREATE TABLE refusals (
+    tenant TEXT NOT NULL REFERENCES tenants,
+    item TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    party TEXT NOT NULL,
+    step TEXT NOT NULL,
+    code TEXT NOT NULL,
+    PRIMARY KEY (tenant, item, attempt, party, step, code)
+) WITHOUT ROWID;
