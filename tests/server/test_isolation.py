@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from sayso.identity.principals import kind_of
 from sayso.server.access import TABLE
+from tests.support.custody import ORDER, dispatch, hand_in, new_item
 from tests.support.passkeys import Authenticator, browser, enrol
 from tests.support.server import pending, serving
 
@@ -13,7 +15,15 @@ ATTEMPT = "a" * 16
 LINE = {"command": f"gh pr create --title {MARK}", "cwd": f"/srv/{MARK}", "session": "s"}
 POLICY = f'[[rule]]\nname = "{MARK}"\nwhen = {{ kind = "publish" }}\nverdict = "ask"\n'
 # A sound body for these takes a secret, an authenticator or a model.
-NEEDS_MORE = ("POST /v1/session", "POST /v1/passkeys", "POST /v1/playground/generate")
+NEEDS_MORE = (
+    "POST /v1/session",
+    "POST /v1/passkeys",
+    "POST /v1/playground/generate",
+    "POST /v1/tenant/challenge",
+    "POST /v1/tenant/lift",
+)
+# These would stop the intruder itself.
+LAST = {"POST /v1/tenant/halt": 1, "DELETE /v1/session": 2}
 TABLES = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     "postgres": "SELECT table_name FROM information_schema.columns"
@@ -39,6 +49,11 @@ class Acme:
         self.secrets = [MARK, self.waiting["id"], self.running["id"], self.key, self.passkey, checkpoint["root"]]
         agent.post("/v1/shadow", json=LINE).raise_for_status()
         admin.put("/v1/shadow/candidate", json={"text": POLICY}).raise_for_status()
+        builder = dispatch(served, admin, "agent", agent=MARK)
+        self.dispatch, self.item = builder.id, new_item(admin)
+        dispatch(served, admin, "orchestrator")
+        hand_in(builder, self.item)
+        self.secrets += [self.dispatch, self.item]
         self.agent = agent
 
     def paths(self, template):
@@ -48,6 +63,9 @@ class Acme:
             "/v1/grants/{name}": [self.grant],
             "/v1/ledger/entries/{index}": range(30),
             "/v1/shadow/{index}": range(30),
+            "/v1/dispatches/{id}": [self.dispatch],
+            "/v1/work/{id}": [self.item],
+            "/work/{id}": [self.item],
             "/static/{file}": ["base.css"],
             "/v1/requests/{id}": [self.waiting["id"], self.running["id"]],
             "/requests/{id}": [self.waiting["id"]],
@@ -57,9 +75,15 @@ class Acme:
         assert "{" not in template, f"say which of the tenant's ids belong in {template}"
         return [template]
 
-    def body(self, template):
+    def body(self, template, role):
         line, digest = {"command": "gh pr create", "session": "s"}, {"digest": self.waiting["digest"]}
+        if template.startswith("/v1/tenant/"):
+            return {"reason": "a drill"} if template.endswith("halt") else {}
         return {
+            "dispatches": {"role": "agent"},
+            "public-key": {"public_key": "ab" * 32},
+            "work": ORDER,
+            "capabilities": {"step": "review-complete" if role == "user" else "report"},
             "check": line,
             "requests": line | {"key": "k"},
             "calls": line | {"host": "claude-code", "call": "c", "attempt": ATTEMPT, "wait": 60},
@@ -94,17 +118,19 @@ def rows_of(store, location):
         return {name: sorted(map(repr, tx.all(f"SELECT * FROM {name} WHERE tenant = 'acme'"))) for name in names}
 
 
-@pytest.mark.parametrize("role", ["agent", "superadmin"])
+@pytest.mark.parametrize("role", ["agent", "orchestrator", "user", "superadmin"])
 def test_no_route_crosses_tenants(store_location, role):
     with serving(store_location) as served:
         acme = Acme(served)
-        intruder = served.client("agent", "bot") if role == "agent" else browser(served, "ada", role)
+        intruder = (
+            browser(served, "ada", role) if kind_of(role) == "person" else dispatch(served, served.client("user"), role)
+        )
         before = rows_of(served.node.store, store_location)
-        for route in sorted(TABLE.keys() - {"GET /v1/events"}, key=lambda route: route == "DELETE /v1/session"):
+        for route in sorted(TABLE.keys() - {"GET /v1/events"}, key=lambda route: (LAST.get(route, 0), route)):
             method, template = route.split()
             allowed = TABLE[route].roles is None or role in TABLE[route].roles
             for path in acme.paths(template):
-                body = None if method in ("GET", "DELETE") else acme.body(template)
+                body = None if method in ("GET", "DELETE") else acme.body(template, role)
                 query = {"from": 0} if template.endswith("consistency") else {}
                 response = intruder.request(method, path, json=body, params=query)
                 told = [secret for secret in acme.secrets if secret in response.text and secret not in path]

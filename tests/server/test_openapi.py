@@ -35,11 +35,14 @@ def test_schemathesis_finds_nothing(tmp_path):
         )
         command = [os.path.join(os.path.dirname(sys.executable), "schemathesis"), "run", f"{served.url}/openapi.json"]
         command += ["--header", f"Authorization: Bearer {key}", "--checks", CHECKS, "--exclude-path", "/v1/events"]
+        command += ["--exclude-path", "/v1/tenant/halt"]  # Most other routes would then only refuse.
         command += ["--phases", "fuzzing", "--max-examples", os.environ.get("SCHEMATHESIS_EXAMPLES", "15")]
         command += ["--generation-deterministic", "--suppress-health-check", "all", "--no-color", "--no-shrink"]
         result = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"}
         )
         reached = {sample.labels["route"] for sample in served.node.metrics.responses.collect()[0].samples}
-    assert reached >= {route for route in TABLE if " /v1/" in route} - {"GET /v1/events"}, result.stdout
+    assert reached >= {route for route in TABLE if " /v1/" in route} - {"GET /v1/events", "POST /v1/tenant/halt"}, (
+        result.stdout
+    )
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr

@@ -57,7 +57,7 @@ def respond_to(request: Request[Any, Any, Any], error: Exception) -> Response[Fa
         headers["Retry-After"] = str(error.seconds)
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    if status >= 500:
+    if status >= 500 and not isinstance(error, errors.TenantHalted):
         _log.error("request failed", extra={"fields": described(error)})
     return JsonResponse(Failure(fault), status_code=status, headers=headers, media_type="application/json")
 
