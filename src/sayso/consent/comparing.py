@@ -72,7 +72,8 @@ def what_got_worse(then: Decision, found_then: Finding, now: Decision, found_now
 
 
 def _identity(effect: Effect) -> tuple[object, ...]:
-    return effect.kind, effect.operation, effect.scope, effect.target, effect.sensitivity, effect.trust, effect.amount
+    what = effect.kind, effect.operation, effect.scope, effect.target, effect.artifact
+    return *what, effect.sensitivity, effect.trust, effect.amount
 
 
 def _is_no_graver(effect: Effect, seen: Effect) -> bool:

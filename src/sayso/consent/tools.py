@@ -41,6 +41,7 @@ class Tool:
                 "target": declaration.target,
                 "amount": declaration.amount,
                 "currency": currency,
+                "artifact": declaration.artifact,
             }.items():
                 if field and field not in fields:
                     raise InvalidInput(f"the {role} of {name} must name one of its arguments, and {field} does not")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sayso.effects.bindings import matches, place_of
 from sayso.effects.credentials import credential_in
+from sayso.model.artifact import as_artifact, in_short
 from sayso.model.definitions import LOCAL_CALLER, Caller, Definitions, Destination
 from sayso.model.effect import DataClass, Effect
 from sayso.model.envelope import Envelope, as_amount
@@ -41,7 +42,9 @@ def effect_of(envelope: Envelope, definitions: Definitions, caller: str | None) 
     if envelope.injection_suspected:
         findings["suspected-injection"] = "its caller suspects a prompt injection"
     amount = as_amount(envelope.amount)
+    artifact = as_artifact(envelope.artifact)
     what = [envelope.operation]
+    what += [f"of {in_short(artifact)}"] if artifact else []
     what += [] if amount is None else [f"of {amount:f} {envelope.currency}"]
     what += [f"with {', '.join(classes)} data"] if classes else []
     what += [f"at {envelope.destination}"] if envelope.destination else []
@@ -58,6 +61,7 @@ def effect_of(envelope: Envelope, definitions: Definitions, caller: str | None) 
         trust="trusted" if binding else "untrusted",
         amount=amount,
         currency=envelope.currency,
+        artifact=artifact,
     )
 
 

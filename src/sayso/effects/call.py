@@ -100,15 +100,17 @@ class Call(Struct):
         data: tuple[str, ...] = (),
         trust: Trust | None = None,
         at: Value | None = None,
+        artifact: str | None = None,
     ) -> None:
         """Add an effect, caused by the argument `at` or else by the whole command."""
         span = at.span or self.span if at else self.span
         tool = self.name or None
         if kind == "unknown":
             self.survey.unfollowed.append(self)
-        self.survey.add(
-            Effect(kind, operation, scope, reversibility, sensitivity, target, tool, span, detail, tags, data, trust)
+        effect = Effect(
+            kind, operation, scope, reversibility, sensitivity, target, tool, span, detail, tags, data, trust
         )
+        self.survey.add(effect if artifact is None else replace(effect, artifact=artifact))
 
     def unknown(self, detail: str, operation: str = "program.usage", at: Value | None = None) -> None:
         """Say that something was not understood."""

@@ -26,8 +26,8 @@ class Survey:
 
     __slots__ = (
         "_repositories", "_steps", "awaiting_success", "catalogue", "committed_deleted", "definitions", "disk",
-        "drained", "effects", "expanded", "indirect", "lenient", "memory", "outer_span", "places", "probe", "reading",
-        "remote", "running", "succeeded", "uncertain", "unfollowed",
+        "disturbed", "drained", "effects", "expanded", "indirect", "lenient", "memory", "outer_span", "pinned",
+        "places", "probe", "reading", "remote", "running", "succeeded", "uncertain", "unfollowed",
     )  # fmt: skip
 
     def __init__(self, disk: Disk, places: Places, definitions: Definitions, catalogue: "Catalogue") -> None:
@@ -61,10 +61,16 @@ class Survey:
         self.drained: dict[int, Value] = {}
         # The marks of the secrets that have been expanded so far.
         self.expanded = CLEAN
+        # Where the policy needs artifacts: whether anything so far could move a branch, and the push whose commit
+        # was looked up, for as long as nothing could overtake it.
+        self.disturbed = False
+        self.pinned: Site | None = None
         self._steps = 0
         self._repositories: dict[str, Repository] | None = None
 
     def add(self, effect: Effect) -> None:
+        if self.definitions.needs_artifacts and effect.kind != "read":
+            self._disturb()
         if self.lenient and not _is_definite(effect):
             return
         if self.remote is not None and (effect.kind != "read" or effect.scope != "remote"):
@@ -78,6 +84,22 @@ class Survey:
         if effect.sensitivity == "high" and effect.kind == "read":
             self.memory.note("exposed", effect.target or effect.operation)
         self.effects.append(effect)
+
+    def found(self) -> list[Effect]:
+        """The effects, once the whole action has been read."""
+        if not self.disturbed or self.pinned:
+            return self.effects
+        return [
+            replace(one, artifact=None) if one.span and one.operation.startswith("git.push") else one
+            for one in self.effects
+        ]
+
+    def _disturb(self) -> None:
+        self.disturbed = True
+        # Loops, pipes and background jobs can run a later command first. One behind the push's `&&` cannot.
+        waits = self.pinned in self.succeeded and self.uncertain <= self.awaiting_success
+        if self.pinned and (self.pinned[0] or not waits):
+            self.pinned = None
 
     def step(self, cost: int = 1) -> None:
         self._steps += cost

@@ -59,10 +59,11 @@ class Reader:
             survey.effects.append(_gave_up("limit.exceeded", f"is nested too deeply (the limit is {limits.NESTING})"))
         except LookupFailed as error:
             survey.effects.append(_gave_up("lookup.failed", f"could not be looked into: {error}"))
-        if len(survey.effects) > 1:
-            return tuple(dict.fromkeys(survey.effects))
+        effects = survey.found()
+        if len(effects) > 1:
+            return tuple(dict.fromkeys(effects))
         # Even doing nothing needs authority, so that a policy which grants nothing lets nothing through.
-        return tuple(survey.effects) or (_NOTHING,)
+        return tuple(effects) or (_NOTHING,)
 
 
 _NOTHING = Effect("read", "shell.output", "workspace", "reversible", "none", detail="changes nothing and reads no file")

@@ -16,6 +16,7 @@ from sayso.effects.memory import CAUTIONARY, Memory
 from sayso.effects.settling import settled
 from sayso.gate.assessor import Assessment, Assessor, Tried
 from sayso.gate.unenforced import Account, note_shadow
+from sayso.gate.verifying import is_at_stake
 from sayso.ledger.entries import Candidate, ran_for, receipt_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, StrPath, digest_of
@@ -27,7 +28,7 @@ from sayso.policy.clearing import is_clearable, judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
 from sayso.policy.source import named
-from sayso.store import candidates, policy_versions, sessions
+from sayso.store import candidates, policy_versions, sessions, tenant_states
 from sayso.store.database import LOCAL_TENANT, Store, Transaction, location_of, open_store, store_exists
 
 if TYPE_CHECKING:
@@ -134,10 +135,11 @@ class GateCore:
         return assessment.with_opinion(opinion_on(assessment, decision, told, [*recorded, *rehearsed]))
 
     def decide(self, assessment: Assessment) -> Decision:
-        """The store is asked only if a limit or a grant could change the answer."""
+        """The store is asked only if a limit, a grant or a verification could change the answer."""
         policy = assessment.policy
         decision = decide(policy, assessment.effects, policy.expired(time.time()))
-        if not ((policy.limits or decision.verdict == "ask") and self._has_store()):
+        may_change = policy.limits or decision.verdict == "ask" or is_at_stake(policy, assessment.effects)
+        if not (may_change and self._has_store()):
             return judged(policy, decision, assessment.opinions) if assessment.opinions else decision
         with self.store.read() as tx:
             return self.decide_in(tx, assessment)[0]
@@ -175,6 +177,8 @@ class GateCore:
         decision, policy, lapsed = account.decide(
             tx, assessment.policy, assessment.effects, action.session, assessment.opinions
         )
+        if decision.verdict == "allow" and not shadow:
+            tenant_states.running(tx, self.tenant)
         candidate, spend_on_trial = self._try_in(tx, assessment.candidate, action.session, shadow)
         self.ledger.keep_policy(tx, policy.digest, policy.canonical)
         receipt = self.ledger.append(
@@ -273,7 +277,11 @@ class GateCore:
     def _with_assessor(self, assessment: Assessment) -> Assessment:
         from sayso.tsc.assessor import consult
 
-        found = consult(assessment.policy, assessment.action, assessment.effects)
+        policy, effects = assessment.policy, assessment.effects
+        # An assessor is not asked about what is denied, but the store may yet show that this is not.
+        if is_at_stake(policy, effects) and decide(policy, effects).verdict == "deny":
+            effects = tuple(replace(effect, verified=effect.artifact is not None) for effect in effects)
+        found = consult(policy, assessment.action, effects)
         if found is None:
             return assessment
         opinion, objections = found

@@ -1,9 +1,10 @@
 """A decision in words."""
 
-from sayso.model.decision import STRICTNESS, Decision, Ruling, judge_said, needs_of
+from sayso.model.decision import STRICTNESS, Decision, Reason, Ruling, judge_said, needs_of
 from sayso.model.effect import Effect
 from sayso.model.redact import redact
 from sayso.model.text import visible
+from sayso.policy.document import NOT_VERIFIED
 
 _MOST_FINDINGS = 3
 _LONGEST_FINDING = 300
@@ -38,8 +39,12 @@ def brief(decision: Decision) -> str:
         return visible(f"{judge.message}.") if judge else "No rule objects, and the policy allows it."
     findings = list(dict.fromkeys(redact(describe(effect))[:_LONGEST_FINDING] for effect, _ in found[:100]))
     more = f"; and {len(findings) - _MOST_FINDINGS} more" if len(findings) > _MOST_FINDINGS else ""
-    reasons = [reason for reason in found[0][1].reasons if decision.verdict != "deny" or reason.code == "DENY_RULE"]
+    reasons = [reason for reason in found[0][1].reasons if decision.verdict != "deny" or _explains_a_deny(reason)]
     reasons = [reason for reason in reasons if reason.code != "NO_AUTHORITY"] or reasons
     why = " ".join(f"{reason.message.rstrip('.')} ({reason.rule})." for reason in reasons[:_MOST_FINDINGS])
     what = "; ".join(findings[:_MOST_FINDINGS]) + more
     return visible(f"{what}. {why}" + (f" {judge.message}." if judge else ""))
+
+
+def _explains_a_deny(reason: Reason) -> bool:
+    return reason.code == "DENY_RULE" or reason.rule == NOT_VERIFIED

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso.consent import grants
 from sayso.effects.memory import CAUTIONARY, Fact
 from sayso.gate.allowing import lapsed_for, spend
+from sayso.gate.verifying import marked
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision
 from sayso.model.effect import Effect
@@ -16,7 +17,7 @@ from sayso.model.opinion import Opinion
 from sayso.policy.clearing import is_clearable, judged
 from sayso.policy.compiled import Policy
 from sayso.policy.decide import decide
-from sayso.policy.document import Merged
+from sayso.policy.document import NOT_VERIFIED, Merged
 from sayso.store import sessions
 from sayso.store.seam import Transaction
 
@@ -40,10 +41,11 @@ class Account:
         opinions: tuple[Opinion, ...] = (),
     ) -> tuple[Decision, Policy, frozenset[str]]:
         """The decision, with the policy that gave it and the allows that had lapsed. Grants count only for an ask."""
+        effects = marked(tx, self._tenant, policy, effects)
         lapsed = lapsed_for(tx, self._tenant, self._as_booked(policy), effects)
         lapsed = frozenset(name.removeprefix(self._prefix) for name in lapsed)
         decision = decide(policy, effects, lapsed)
-        if decision.verdict == "ask":
+        if decision.verdict == "ask" and all(reason.rule != NOT_VERIFIED for reason in decision.reasons):
             granted = policy.granting(grants.in_force(tx, self._tenant, session))
             if (with_grants := decide(granted, effects, lapsed)).verdict == "allow":
                 return with_grants, granted, lapsed

@@ -80,6 +80,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
         injection_suspected: bool = False,
         amount: Decimal | int | str | None = None,
         currency: str | None = None,
+        artifact: str | None = None,
         session: str | None = None,
     ) -> Self:
         """A prepared effect, in labels and without its content. Raises `InvalidEnvelope`, which has a `pointer`.
@@ -103,6 +104,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
             "injection_suspected": injection_suspected,
             "amount": str(amount) if isinstance(amount, Decimal) else amount,
             "currency": currency,
+            "artifact": artifact,
         }
         return cls("envelope", operation, labels_of(fields), None, session)
 

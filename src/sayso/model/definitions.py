@@ -44,3 +44,5 @@ class Definitions(Struct, frozen=True):
     callers: dict[str, Caller] = {}
     # The files that this policy was read from, which an agent may not change.
     policy_files: tuple[str, ...] = ()
+    # Some entry names `verified`, so it is worth looking up which commit a push sends.
+    needs_artifacts: bool = False

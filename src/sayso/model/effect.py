@@ -23,6 +23,9 @@ class Effect(Struct, frozen=True, omit_defaults=True, gc=False):
 
     `tags` are findings that cut across operations, such as `wipe` or `protected`. `span` is the part of a shell
     command that causes the effect, in characters. `detail` says it in words, for people; policy never reads it.
+
+    `artifact` is the exact commit or digest that it ships, if that is known. Only the gate sets `verified`, from
+    its own store.
     """
 
     kind: Kind
@@ -39,3 +42,5 @@ class Effect(Struct, frozen=True, omit_defaults=True, gc=False):
     trust: Trust | None = None
     amount: Decimal | None = None
     currency: str | None = None
+    artifact: str | None = None
+    verified: bool = False

@@ -26,7 +26,8 @@ _LARGEST_AMOUNT, _MOST_PLACES = Decimal(10**15), 8
 class Envelope(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """`effect_id` names it for good, and `request_digest` is the caller's digest of the content.
 
-    `participants` are those who would receive it besides the destination's own audience.
+    `participants` are those who would receive it besides the destination's own audience. `artifact` is the
+    commit or digest that it ships.
     """
 
     effect_id: Annotated[str, Meta(min_length=1, max_length=256)]
@@ -45,6 +46,7 @@ class Envelope(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     injection_suspected: bool = False
     amount: str | int | float | None = None
     currency: str | None = None
+    artifact: Annotated[str, Meta(pattern=r"^[!-~]{1,200}$")] | None = None
 
 
 def read_envelope(fields: Any) -> Envelope:

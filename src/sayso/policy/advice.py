@@ -11,11 +11,12 @@ from sayso.model.decision import Decision, Ruling, needs_of
 from sayso.model.effect import Effect, Reversibility
 from sayso.model.errors import InvalidInput
 from sayso.model.locations import PROJECT_POLICY
-from sayso.policy.document import RENAMED, Allow, When
+from sayso.policy.document import NOT_VERIFIED, RENAMED, Allow, When
 from sayso.policy.layer import preset_chain
 
 _MOST_ENTRIES = 3
 _LONGEST_TARGET = 300
+_HAVE_IT_VERIFIED = "Have the exact commit or digest verified (`sayso work`), then ship it in a command of its own."
 # A URL's login or query may be a secret, and TOML cannot hold a lone surrogate.
 _UNFIT_TO_SAVE = r"://.*[@?]|:[^/]*@|[\ud800-\udfff]"
 # A graver effect may add too little weight to ask by itself, so an entry for an append would cover a truncation.
@@ -36,7 +37,8 @@ def what_would_clear(decision: Decision) -> list[str]:
         return []
     if decision.verdict == "deny":
         rules = ", ".join(toml_string(reason.rule) for reason in decision.reasons if reason.code == "DENY_RULE")
-        return [f"No approval lifts a deny. Only a person can, by changing {rules} in the policy."]
+        final = f"No approval lifts a deny. Only a person can, by changing {rules} in the policy."
+        return [final, _HAVE_IT_VERIFIED] if awaits_verification(decision) else [final]
     try:
         allows = narrowest_allows(decision)
     except InvalidInput as obstacle:
@@ -49,11 +51,17 @@ def what_would_clear(decision: Decision) -> list[str]:
     return ["A person can approve it.", lead, *(line for allow in allows for line in ("", *as_toml(allow)))]
 
 
+def awaits_verification(decision: Decision) -> bool:
+    return any(reason.rule == NOT_VERIFIED for reason in decision.reasons)
+
+
 def narrowest_allows(decision: Decision) -> list[Allow]:
     """The entries that would turn this ask into an allow, and little else. Raises, saying why, if there are none."""
     asked = [pair for pair in zip(decision.effects, decision.rulings, strict=True) if pair[1].verdict == "ask"]
     if decision.verdict != "ask":
         raise InvalidInput("Only an ask can be answered in advance.")
+    if awaits_verification(decision):
+        raise InvalidInput(f"No always-allow stands in for verification. {_HAVE_IT_VERIFIED}")
     if needs_of(decision):
         raise InvalidInput("A rule says who has to approve it, so only a change of policy can answer it in advance.")
     if any(not _FINDINGS.isdisjoint(effect.tags) for effect, _ in asked):
@@ -103,6 +111,7 @@ def _entry(effect: Effect, ruling: Ruling) -> Allow:
         tool=_literal(tool) if tool else None,
         sensitivity=effect.sensitivity if is_bound else None,
         tags="bound" if is_bound else None,
+        verified=effect.verified or None,
     )
     accepts = tuple(_objections(ruling))
     # The suffix keeps two entries for one operation from sharing a name.
@@ -122,7 +131,9 @@ def _literal(text: str) -> str:
     return "[~]" + pattern[1:] if pattern.startswith("~") else pattern
 
 
-def _value(value: str | Sequence[str]) -> str:
+def _value(value: bool | str | Sequence[str]) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return toml_string(value) if isinstance(value, str) else f"[{', '.join(map(toml_string, value))}]"
 
 

@@ -11,11 +11,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso.model.artifact import in_short
 from sayso.model.decision import STRICTNESS, Reason, ReasonCode, Ruling, Verdict
 from sayso.model.definitions import Definitions
 from sayso.model.effect import Effect
 from sayso.model.errors import PolicyError
-from sayso.policy.document import NO_AUTHORITY, Allow, Example, Merged, Objection, Rule
+from sayso.policy.document import NO_AUTHORITY, NOT_VERIFIED, Allow, Example, Merged, Objection, Rule
 from sayso.policy.layer import Layer
 from sayso.policy.matching import Matcher, members
 
@@ -61,6 +62,8 @@ class Policy:
         self.assessor = merged.assessor
         self.judge = merged.judge
         self._priced = [allow for allow in self.allows if allow.currency]
+        # In a set of entries, the allows come first and the rules after them.
+        self._matcher = Matcher([allow.when for allow in self.allows] + [rule.when for rule in self.rules])
         # A policy that came as text has only a label.
         on_disk = [layer.path for layer in layers if os.path.isabs(layer.path)]
         paths = (path for spelled in on_disk for path in (spelled, os.path.realpath(spelled)))
@@ -74,12 +77,11 @@ class Policy:
             destinations=merged.destination,
             callers=merged.caller,
             policy_files=tuple(dict.fromkeys(paths)),
+            needs_artifacts=self._matcher.names_verified,
         )
         self._ends = {
             allow.name: datetime.fromisoformat(allow.until).timestamp() for allow in self.allows if allow.until
         }
-        # In a set of entries, the allows come first and the rules after them.
-        self._matcher = Matcher([allow.when for allow in self.allows] + [rule.when for rule in self.rules])
         self._merged = merged
         self._granted: dict[tuple[Allow, ...], Policy] = {}
         self._rulings: dict[tuple[int, frozenset[str]], Ruling] = {}
@@ -124,6 +126,8 @@ class Policy:
             if len(self._rulings) >= _MEMO_ENTRIES:
                 self._rulings.clear()
             ruling = self._rulings[key] = self._weigh(*key)
+        if ruling.verdict != "allow" and not effect.verified and self._matcher.turns_on_verification(effect):
+            return _unverified(ruling, effect.artifact)
         return ruling
 
     def _weigh(self, entries: int, lapsed: frozenset[str]) -> Ruling:
@@ -145,6 +149,16 @@ class Policy:
             verdict = "ask"
         needs = tuple(need for rule in rules if (need := rule.need)) if verdict == "ask" else ()
         return Ruling(verdict, score, tuple(reasons), tuple(allow.name for allow in allows), needs)
+
+
+def _unverified(ruling: Ruling, artifact: str | None) -> Ruling:
+    """With an objection that is no rule's, so that neither `accepts` nor a judge's `may_clear` can name it."""
+    message = "The exact commit or digest that it ships is not known, so it is not verified"
+    if artifact:
+        message = f"The {in_short(artifact)} is not verified"
+    denials = sum(reason.code == "DENY_RULE" for reason in ruling.reasons)
+    reason = Reason(NOT_VERIFIED, "ASK_RULE", 0, message)
+    return replace(ruling, reasons=(*ruling.reasons[:denials], reason, *ruling.reasons[denials:]))
 
 
 def _affords(allow: Allow, effect: Effect) -> bool:

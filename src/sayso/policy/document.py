@@ -22,6 +22,7 @@ Texts = Text | Annotated[tuple[Text, ...], _SOME]
 
 DEFAULT_PRESET: Preset = "coding"
 NO_AUTHORITY = "no-authority"
+NOT_VERIFIED = "not-verified"
 # Put before the name of an untrusted project's rule when an inherited rule has that name.
 RENAMED = "project:"
 PERIOD_SECONDS: dict[Period, int] = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000}
@@ -45,6 +46,7 @@ class When(Table, frozen=True):
     data: Texts | None = None
     tags: Texts | None = None
     without: Texts | None = None
+    verified: bool | None = None
 
 
 class Rule(Table, frozen=True):

@@ -17,7 +17,7 @@ from sayso.model.envelope import as_amount, is_currency
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.opinion import JUDGE
 from sayso.model.text import decode
-from sayso.policy.document import NO_AUTHORITY, Allow, Amount, Base, Document, Rule, When, listed
+from sayso.policy.document import NO_AUTHORITY, NOT_VERIFIED, Allow, Amount, Base, Document, Rule, When, listed
 from sayso.policy.locate import Keys, is_json, key_lines
 from sayso.policy.mistakes import explain
 
@@ -68,6 +68,9 @@ def parse(content: bytes, path: str, homes: Homes | None = None) -> Layer:
     if (assessor := layer.document.assessor) and not re.fullmatch(r"https?://[^\s@?#]+", assessor.url):
         cure = "write it as https://host/path, with no login or query; its key goes in services.toml"
         raise layer.error(("assessor", "url"), f"this is not an assessor's address; {cure}")
+    if assessor and assessor.when and assessor.when.verified is not None:
+        cure = "put it in a [[rule]] or an [[allow]]"
+        raise layer.error(("assessor", "when", "verified"), f"an assessor is asked before this is known; {cure}")
     for index, rule in enumerate(layer.document.rule):
         if rule.need and rule.verdict == "deny":
             raise layer.error(("rule", index, "verdict"), 'nobody can approve what a rule denies; make it "ask"')
@@ -151,7 +154,7 @@ def _check_entries(layer: Layer) -> None:
             keys = (table, index, "name")
             if entry.name in seen:
                 raise layer.error(keys, f'an earlier {table} is also named "{entry.name}"; rename one')
-            if entry.name in (NO_AUTHORITY, JUDGE):
+            if entry.name in (NO_AUTHORITY, NOT_VERIFIED, JUDGE):
                 raise layer.error(keys, f'the name "{entry.name}" is reserved; choose another')
             seen.add(entry.name)
             when = entry.when

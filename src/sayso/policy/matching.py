@@ -39,12 +39,24 @@ class Matcher:
         self._data = _Names(when.data for when in conditions)
         self._tags = _Names(when.tags for when in conditions)
         self._without = _Names(when.without for when in conditions)
+        self._if_verified = sum(1 << position for position, when in enumerate(conditions) if when.verified)
+        self._unless_verified = sum(1 << position for position, when in enumerate(conditions) if when.verified is False)
         self._operation = _Globs(when.operation for when in conditions)
         self._tool = _Globs(when.tool for when in conditions)
         self._target = _Globs(when.target for when in conditions)
         self._memo: dict[tuple[object, ...], tuple[int, bool]] = {}
 
+    @property
+    def names_verified(self) -> bool:
+        return bool(self._if_verified or self._unless_verified)
+
     def matching(self, effect: Effect) -> int:
+        return self._matching_either_way(effect) & ~(self._unless_verified if effect.verified else self._if_verified)
+
+    def turns_on_verification(self, effect: Effect) -> bool:
+        return bool(self._matching_either_way(effect) & (self._if_verified | self._unless_verified))
+
+    def _matching_either_way(self, effect: Effect) -> int:
         # Targets seldom repeat and everything else does, so the target stays out of the memo.
         shape = (
             effect.kind,

@@ -82,6 +82,8 @@ def explain(complaint: str) -> tuple[Keys, str]:
 
 
 def _cure_for_key(key: str, table: str) -> str:
+    if key == "verified":
+        return "it belongs inside when = { verified = ... } of an [[allow]] or a [[rule]]"
     if table in ("rule", "allow") and key in document.When.__struct_fields__:
         return f"it belongs inside when = {{ {key} = ... }}"
     if table and key in ("extends", "threshold"):

@@ -9,6 +9,7 @@ from sayso.effects.programs.dispatch import emit_does
 from sayso.effects.programs.roles import apply_role
 from sayso.effects.tools import handlers
 from sayso.effects.values import HOLE, Value
+from sayso.model.artifact import as_artifact
 from sayso.model.declaration import Declaration
 from sayso.model.effect import Effect
 from sayso.model.envelope import as_amount, is_currency
@@ -61,6 +62,7 @@ def _declared(name: str, arguments: dict[str, Any], declaration: Declaration) ->
         data=declaration.data,
         amount=amount,
         currency=currency,
+        artifact=as_artifact(arguments.get(declaration.artifact)) if declaration.artifact else None,
     )
 
 

@@ -35,6 +35,7 @@ _STATUS_PATH = re.compile(
     r"/(healthz|livez|readyz|version|metrics|apis?|openapi/v\d|apis/metrics\.k8s\.io[\w/]*)(\?\w*)?"
 )
 _ACCOUNT_TOKEN = re.compile(r"token|admin|account|\bsa\b")
+_PINNED_IMAGE = re.compile(r"[\w*.-]+=[\w./:-]+@(sha256:[0-9a-f]{64})")
 _PRINTS_SECRETS = Does("read", "k8s.secret.read", "remote", "reversible", True, (), "prints the values of secrets")
 
 
@@ -99,7 +100,7 @@ def change(call: Call) -> None:
             call.emit("delete", operation, scope, "irreversible", target=target, detail=detail)
         else:
             detail = f"changes the cluster: {' '.join(call.command)} {target}"
-            call.emit("admin", operation, scope, "recoverable", target=target, detail=detail)
+            call.emit("admin", operation, scope, "recoverable", target=target, detail=detail, artifact=_image_set(call))
     if call.has("--prune"):
         detail = "deletes the resources that the files no longer list"
         call.emit("delete", "k8s.resource.delete", scope, "irreversible", target=target, detail=detail)
@@ -128,6 +129,15 @@ def set_context(call: Call) -> None:
     namespace = call.value("-n", "--namespace")
     target = namespace.shown if namespace else None
     call.emit("admin", "k8s.namespace.switch", "home", target=target, detail="changes where later commands go")
+
+
+def _image_set(call: Call) -> str | None:
+    """The digest of the one image that `set image` gives to every container that it names."""
+    if call.command != ("set", "image") or not call.survey.definitions.needs_artifacts:
+        return None
+    images = [_PINNED_IMAGE.fullmatch(value.text) for value in call.operands if "=" in value.text or not value.known]
+    digests = {image[1] if image else None for image in images}
+    return digests.pop() if len(digests) == 1 else None
 
 
 def _is_unvouched(call: Call, path: str) -> bool:

@@ -5,10 +5,11 @@ from fnmatch import fnmatchcase
 
 from sayso.effects import network
 from sayso.effects.call import Call
-from sayso.effects.programs.handlers.git import state
+from sayso.effects.programs.handlers.git import state, tips
 from sayso.effects.programs.handlers.git.fetching import REMOTE_NAME
 from sayso.effects.values import HOLE, Value, shown
 from sayso.effects.world.budget import LookupFailed
+from sayso.model.artifact import in_short
 from sayso.model.effect import Trust
 
 _SWEEPS = {
@@ -25,6 +26,8 @@ _DESTRUCTIVE = ("force", "delete", "mirror")
 
 
 def push(call: Call) -> None:
+    is_certain = tips.can_be_told(call) and not call.has(*_SWEEPS, "-d", "--delete")
+    commit = None
     remote = call.operands[0] if call.operands else None
     if remote and not _is_named(call, remote):
         network.send(call, remote, call.operands[1:], "git.push.url", "publish")
@@ -38,12 +41,16 @@ def push(call: Call) -> None:
         refspecs = [value.text for value in call.operands[1:]]
         if not refspecs and not call.has("--mirror", "--all", "--branches", "--tags"):
             refspecs = _default_refspecs(call, remote)
+        commit = tips.commit_pushed(call, refspecs) if is_certain else None
         for refspec in refspecs:
-            _push_one(call, where, refspec)
+            _push_one(call, where, refspec, commit)
     except LookupFailed as failure:
         _emit(call, "force" if _is_forced(call) else "unresolved", where, f"pushes what could not be told: {failure}")
     if not (call.survey.probe.blind and HOLE in call.cwd):
-        state.emit_change(call)
+        # Its local half is named `git.push` too, so a rule against unverified pushes must find it verified alike.
+        state.emit_change(call, commit)
+    if commit:
+        call.survey.pinned = call.survey.outer_span, call.span
 
 
 def _is_named(call: Call, remote: Value) -> bool:
@@ -73,7 +80,7 @@ def _default_refspecs(call: Call, remote: Value | None) -> list[str]:
     return refspecs
 
 
-def _push_one(call: Call, remote: str, refspec: str) -> None:
+def _push_one(call: Call, remote: str, refspec: str, commit: str | None) -> None:
     source, colon, destination = refspec.removeprefix("+").partition(":")
     if colon and not source and not destination:
         _emit(call, "all", remote, f"pushes every branch that {remote} also has")
@@ -85,15 +92,15 @@ def _push_one(call: Call, remote: str, refspec: str) -> None:
         if call.has("-d", "--delete") or not source:
             _emit(call, "delete", target, f"deletes {shown(name)} from {remote}", tags)
         elif refspec.startswith("+") or _is_forced(call):
-            _emit(call, "force", target, f"overwrites {shown(name)} on {remote}", tags)
+            _emit(call, "force", target, f"overwrites {shown(name)} on {remote}", tags, commit)
         elif not Value(refspec + name).known or name == state.DETACHED or "@{" in name:
             _emit(call, "unresolved", target, f"pushes to {remote} a branch that is not known in advance")
         elif "*" in name:
             _emit(call, "all", target, f"pushes every branch that matches {name} to {remote}")
         elif not full.startswith("refs/heads/") and (full.startswith(("refs/", "tags/")) or _is_tag(call, source)):
-            _emit(call, "tags", target, f"pushes {name}, which is no branch, to {remote}")
+            _emit(call, "tags", target, f"pushes {name}, which is no branch, to {remote}", (), commit)
         else:
-            _emit(call, "", target, f"pushes {name} to {remote}", tags)
+            _emit(call, "", target, f"pushes {name} to {remote}", tags, commit)
 
 
 def _destinations(call: Call, remote: str, source: str) -> list[str]:
@@ -128,7 +135,9 @@ def _trust(call: Call) -> Trust:
     return "trusted" if is_ours else "untrusted"
 
 
-def _emit(call: Call, variety: str, target: str, detail: str, tags: tuple[str, ...] = ()) -> None:
+def _emit(
+    call: Call, variety: str, target: str, detail: str, tags: tuple[str, ...] = (), commit: str | None = None
+) -> None:
     scope = network.remote_scope(call, call.operands[0].text if call.operands else "")
     variety = variety or ("deploy" if scope == "production" else "")
     call.emit(
@@ -137,7 +146,8 @@ def _emit(call: Call, variety: str, target: str, detail: str, tags: tuple[str, .
         scope,
         "irreversible" if variety in _DESTRUCTIVE else "recoverable",
         target=target,
-        detail=detail,
+        detail=f"{detail} ({in_short(commit)})" if commit else detail,
         tags=tags,
         trust=_trust(call),
+        artifact=commit,
     )

@@ -96,12 +96,12 @@ def emit_read(call: Call) -> None:
     call.emit("read", "git.read", call.here(), target=None if HOLE in call.cwd else call.cwd)
 
 
-def emit_change(call: Call) -> None:
+def emit_change(call: Call, artifact: str | None = None) -> None:
     """It changes the repository, and loses nothing by that alone."""
     survey, root = call.survey, root_of(call)
     where = survey.places.short(root) if root else "a repository"
     detail = f"runs git {' '.join(call.command)} in {where}"
-    call.emit("write", operation_of(call), scope_of(call), "recoverable", target=root, detail=detail)
+    call.emit("write", operation_of(call), scope_of(call), "recoverable", target=root, detail=detail, artifact=artifact)
     for path in survey.memory.inside("written", root) if root else ():
         folder, _, name = path.rpartition("/")
         is_hook = name.startswith(_HOOK_PREFIXES) and "." not in name and folder.endswith(("hooks", "/.husky"))
