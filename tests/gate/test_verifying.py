@@ -288,8 +288,10 @@ def test_a_halted_tenant_gives_no_enforced_allow(shop):
     core, listing = shop.core, shop.action("ls")
     with core.store.write() as tx:
         tenant_states.save(tx, "local", tenant_states.TenantState(halted=1.0, halt_cause="a drill"))
-    with pytest.raises(TenantHalted, match="a drill"):
-        core.record(listing, host="test", call=None)
+    for action in (listing, shop.action()):
+        with pytest.raises(TenantHalted, match="a drill"):
+            core.record(action, host="test", call=None)
+    with pytest.raises(TenantHalted), core.store.write() as tx:
+        core.record_in(tx, core.assess(listing), host="test", call=None)
     shadowed = core.record_shadow(core.assess(listing), host="test", call=None)
     assert (shadowed.receipt, shadowed.decision.verdict, core.check(listing).verdict) == (0, "allow", "allow")
-    assert core.record(shop.action(), host="test", call=None).decision.verdict == "ask"

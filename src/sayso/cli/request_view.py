@@ -121,6 +121,7 @@ def _envelope(action: Action, width: int) -> Iterator[str]:
         "To": envelope.destination or "(not given)",
         "Also to": envelope.participants,
         "Data": envelope.data_classes or "(not given)",
+        "Artifact": envelope.artifact,
         "Subject": envelope.subject,
         "Needs": envelope.requested_scopes,
         "Claims": envelope.granted_scopes,

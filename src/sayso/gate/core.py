@@ -156,6 +156,8 @@ class GateCore:
         """Decide, and return only once the receipt is on disk."""
         assessment = self.assess(action, environment)
         with self.store.write() as tx:
+            # An ask would go to the host's own dialog, where a yes needs no permit.
+            tenant_states.running(tx, self.tenant)
             return self.record_in(tx, assessment, host=host, call=call)
 
     def record_shadow(self, assessment: Assessment, *, host: str, call: str | None, by: str | None = None) -> Recorded:

@@ -16,6 +16,7 @@ from sayso.server.guardian.reading import Asked
 from sayso.server.guardian.repeats import Repeats
 from sayso.server.guardian.wire import Word
 from sayso.server.visit import Visit
+from sayso.store import tenant_states
 
 HOST = "guardian"
 
@@ -36,6 +37,7 @@ def answer(visit: Visit, asked: Asked, retries: int, abandoned: threading.Event)
     with core.store.write() as tx:
         if abandoned.is_set():
             raise Abandoned("the host stopped waiting before this was decided; give it a longer timeout")
+        tenant_states.running(tx, core.tenant)
         if repeats:
             if (earlier := repeats.take(tx, retries)) is not None:
                 core.ledger.append(tx, change_for("guardian.repeated", f"receipt {earlier}", by=by, receipt=earlier))

@@ -86,6 +86,7 @@ function renderEnvelope({ name, args }, decision) {
     Subject: args.subject,
     "Scopes requested": args.requested_scopes,
     "Scopes claimed": args.granted_scopes,
+    Artifact: args.artifact,
     "Provider revision": args.provider_revision,
     Provenance: args.provenance ?? "client_asserted",
     "Effect id": args.effect_id,
