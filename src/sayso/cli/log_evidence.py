@@ -100,7 +100,11 @@ def verify(file: str | None, key: str | None, checkpoint: str | None, tenant: st
     if as_json:
         continues = None if verified.continues is None else verified.continues.size
         trust = {"key": str(verified.key), "key_pinned": verified.key_pinned, "continues": continues}
-        proofs = {"retired_keys": list(map(str, verified.retired)), "assertions": verified.assertions}
+        proofs = {
+            "retired_keys": list(map(str, verified.retired)),
+            "assertions": verified.assertions,
+            "claims": verified.claims,
+        }
         click.echo(json.dumps({"verified": True, **_fields(verified.checkpoint), **trust, **proofs}))
     else:
         click.echo("\n".join(verification_lines(verified, pins)))
@@ -222,7 +226,9 @@ def verification_lines(verified: Verified, pins: Pins) -> Iterator[str]:
     else:
         yield "No checkpoint was pinned: an older copy, or a rewrite by the key's holder, would pass. Use --checkpoint."
     if verified.assertions:
-        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)}."
+        yield f"Checked {verified.assertions:,} passkey signature{'s' * (verified.assertions > 1)} by people."
+    if verified.claims:
+        yield f"Checked {verified.claims:,} signed claim{'s' * (verified.claims > 1)} by dispatches."
 
 
 def _halt_if_damaged(tenant: str, pins: Pins, failure: VerificationError) -> None:
