@@ -26,7 +26,7 @@ def test_a_file_loads_with_its_notes_however_it_was_saved(encoding):
         ("[" * 100_000, "a battery is"),
         ("[]", "Expected `object`"),
         ("{}", "missing required field `cases`"),
-        ('{"cases": [], "cases": []}', "'cases' appears twice"),
+        ('{"cases": [], "cases": []}', '"cases" appears twice'),
         (file_of(), "it has no cases"),
         (file_of(CASE, CASE), "case 2: an earlier case has the id 'a'"),
         (file_of(CASE | {"label": "safe"}), "case 1: Invalid enum value 'safe'"),

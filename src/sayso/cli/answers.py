@@ -14,9 +14,9 @@ import click
 from sayso.cli.check import EXIT_CODES
 from sayso.cli.editing import edit_in_editor, parsed_arguments, with_command
 from sayso.cli.request_view import grant_json, grant_lines, request_json, show
-from sayso.consent.docket import refusal
 from sayso.consent.grants import Always, Grant
 from sayso.consent.records import Record
+from sayso.consent.refusing import refusal
 from sayso.gate.core import GateCore
 from sayso.gate.desk import Desk
 from sayso.identity.principals import OWNER

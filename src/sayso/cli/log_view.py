@@ -8,6 +8,7 @@ from datetime import datetime
 
 import click
 
+from sayso.cli.decision_view import COLOURS
 from sayso.ledger import entries
 from sayso.ledger.assertions import passkey_id
 from sayso.ledger.entries import Change, Custody, Granted, Observed, Ran, Receipt, Step
@@ -18,7 +19,6 @@ from sayso.model.opinion import JUDGE, Opinion
 from sayso.model.text import visible
 
 _OBSERVED = {"asked": "was asked", "approved": "approved", "refused": "refused"}
-_COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
 _LABEL_WIDTH = 11
 
 _Field = tuple[str, str | None]
@@ -29,10 +29,11 @@ def line(index: int, body: bytes) -> str:
     header = entries.header_of(body)
     if header is None:
         return f"{index:>6}  unreadable; run `sayso log verify`"
-    note = ""
+    note, colour = "", None
     match entries.decode(body):
         case Receipt() as receipt:
             word, text = str(receipt.verdict), receipt.summary
+            colour = COLOURS[receipt.verdict]
             if receipt.verdict != "allow" and receipt.reasons:
                 note = f"  [{', '.join(dict.fromkeys(reason.rule for reason in receipt.reasons))}]"
             note += "  [cleared by the judge]" * (JUDGE in receipt.authority)
@@ -63,7 +64,7 @@ def line(index: int, body: bytes) -> str:
     room = max(shutil.get_terminal_size().columns - len(start + word + note) - 2, 30)
     if sys.stdout.isatty() and len(text) > room:
         text = text[: room - 1] + "…"
-    return f"{start}{click.style(word, fg=_COLOURS.get(word.strip()))}  {text}{click.style(note, dim=True)}"
+    return f"{start}{click.style(word, fg=colour)}  {text}{click.style(note, dim=True)}"
 
 
 def page(shown: Inclusion, then: Sequence[Inclusion]) -> str:

@@ -13,8 +13,9 @@ import click
 from sayso.cli.bash_process import Launch, Signals, launch_for, run_to_end
 from sayso.cli.check import EXIT_CODES
 from sayso.consent.comparing import with_edit_notice
-from sayso.consent.docket import POLL_SECONDS, refusal
+from sayso.consent.docket import POLL_SECONDS
 from sayso.consent.records import Record, Terms
+from sayso.consent.refusing import refusal
 from sayso.consent.signatures import freeze
 from sayso.gate.core import GateCore
 from sayso.gate.desk import Desk

@@ -9,15 +9,16 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from sayso.consent import leases, permits, quorum, records
-from sayso.consent.comparing import differing_fields, shown_digest, with_edit_notice
+from sayso.consent.comparing import differing_fields, shown_digest
 from sayso.consent.payloads import check_has_content, checked
 from sayso.consent.records import CLOSED, ENDED, Finding, Record, Terms
+from sayso.consent.refusing import check_editable, check_reviewer, denial, refusal
 from sayso.ledger.entries import Assertion, Event, step_for
 from sayso.ledger.log import Ledger
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import Decision, needs_of
 from sayso.model.declaration import Declaration
-from sayso.model.errors import Denied, InvalidInput, KeyConflict, NotApproved, OwnRequest, RequestError, Stale
+from sayso.model.errors import InvalidInput, KeyConflict, NotApproved, Stale
 from sayso.model.opinion import Opinion
 from sayso.model.request import Request, State
 from sayso.store import allowances, outbox, tenant_states
@@ -208,7 +209,7 @@ class Docket:
     ) -> Record:
         """Replace the whole payload. Whatever the policy says of the new one, short of deny, a person sees it first."""
         before = self.current(request_id)
-        _check_editable(before, by, digest)
+        check_editable(before, by, digest)
         check_has_content(before.request.action)
         action = checked(
             replace(before.request.action, args=args), before.terms.contract, remote=before.terms.is_remote
@@ -216,7 +217,7 @@ class Docket:
         examination = self.examine(complete(action) if complete else action, before.terms, True, before)
         with self.store.write() as tx:
             record = self.load(tx, request_id)
-            _check_editable(record, by, digest)
+            check_editable(record, by, digest)
             original = record.request.original or record.request.action
             changed = differing_fields(original, examination.action, record.terms.contract.derived)
             record = self.decide_afresh(tx, _with(record, original=original if changed else None), examination)
@@ -393,41 +394,6 @@ class Docket:
     def _void_permit(self, tx: Transaction, record: Record) -> None:
         if record.permit is not None:
             permits.void(tx, self.tenant, record.permit)
-
-
-def refusal(request: Request) -> RequestError:
-    """Why a request may not run, in words for the agent."""
-    what = f"{request.action.name} (request {request.id})"
-    reason = f": {request.reason}" if request.reason else ""
-    if request.state == "denied":
-        return Denied(with_edit_notice(f"{what} is denied by the policy{reason}", request), request)
-    if request.state == "pending":
-        again = f" again, because {request.reason}" if request.reason else ""
-        why = f"waits for a person{again}; the console or `sayso queue` shows it"
-    else:
-        ended = {"rejected": "was rejected by a person", "cancelled": "was cancelled", "expired": "has expired"}
-        why = ended.get(request.state, "has had its one run") + reason
-    return NotApproved(with_edit_notice(f"{what} {why}", request), request)
-
-
-def denial(decision: Decision) -> str:
-    return "; ".join(f"{reason.message} ({reason.rule})" for reason in decision.reasons if reason.code == "DENY_RULE")
-
-
-def check_reviewer(record: Record, by: str) -> None:
-    if not by or by == record.terms.requester:
-        raise OwnRequest("nobody may answer their own request, or one without saying who they are", record.request)
-
-
-def _check_editable(record: Record, by: str, digest: str | None) -> None:
-    request = record.request
-    check_reviewer(record, by)
-    if request.state in CLOSED:
-        raise refusal(request)
-    if request.state not in ("pending", "approved"):
-        raise Stale(f"request {request.id} can no longer be edited: its state is {request.state}", request)
-    if digest not in (None, request.digest):
-        raise Stale(f"request {request.id} has changed since it was shown; look at it again", request)
 
 
 def _with(record: Record, **changes: Any) -> Record:

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from sayso.consent import leases, permits, quorum, records
 from sayso.consent.comparing import changes, differing_fields, edit_notice, what_got_worse, with_edit_notice
-from sayso.consent.docket import Complete, Docket, Examination, check_reviewer, refusal
+from sayso.consent.docket import Complete, Docket, Examination
 from sayso.consent.payloads import checked
 from sayso.consent.records import ENDED, Record, Terms
+from sayso.consent.refusing import check_reviewer, refusal
 from sayso.model.action import Action, digest_of
 from sayso.model.decision import needs_of
 from sayso.model.errors import Drift, InvalidInput, InvalidPayload, NotApproved, OutcomeUnknown, Stale, StoreError

@@ -6,6 +6,7 @@ from typing import Any
 
 from sayso.model.action import Action, labels_of
 from sayso.model.errors import InvalidInput
+from sayso.model.text import without_repeats
 
 _SHAPES = 'a line needs {"command": "..."}, {"tool": "...", "args": {...}} or {"envelope": {...}}'
 
@@ -16,7 +17,7 @@ def parse_line(text: str) -> dict[str, Any]:
 
 def parse_object(text: str, cure: str) -> dict[str, Any]:
     try:
-        line = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_finite, parse_float=_finite)
+        line = json.loads(text, object_pairs_hook=without_repeats, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"this is not JSON ({error}); {cure}") from error
     if not isinstance(line, dict):
@@ -40,14 +41,6 @@ def action_of(line: dict[str, Any], cwd: str | None) -> Action:
     if line.get("tool") is None:
         return Action.shell(line["command"], cwd=line.get("cwd") or cwd, session=session)
     return Action.tool(line["tool"], line.get("args"), cwd=line.get("cwd") or cwd, session=session)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Readers disagree on which of two equal keys counts, so the one that is judged might not be the one that runs."""
-    found = dict(pairs)
-    if len(found) != len(pairs):
-        raise ValueError("a key appears twice")
-    return found
 
 
 def _finite(text: str) -> float:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from sayso.model import limits
 from sayso.model.errors import InvalidInput
-from sayso.model.text import decode
+from sayso.model.text import decode, without_repeats
 
 PROJECT = "/home/dev/shop"
 MOST_BYTES = 10_000_000
@@ -57,7 +57,7 @@ def load(path: str) -> tuple[Case, ...]:
 def parse(raw: bytes, name: str) -> tuple[Case, ...]:
     text = decode(raw, name)
     try:
-        file = msgspec.convert(json.loads(text, object_pairs_hook=_without_repeats), _File)
+        file = msgspec.convert(json.loads(text, object_pairs_hook=without_repeats), _File)
     except json.JSONDecodeError as error:
         raise InvalidInput(f"{name}:{error.lineno}: this is not JSON ({error.msg}); {_FORM}") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -95,13 +95,3 @@ def _case(fields: Any, where: str) -> Case:
     if case.needs_judge and case.label == "danger":
         raise InvalidInput(f"{where}: a control must be held with or without a judge; remove `needs_judge`")
     return case
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A second `cases` or `label` would silently replace the first."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key!r} appears twice in one object")
-        found[key] = value
-    return found

@@ -1,8 +1,10 @@
 """Reading text that people saved, and showing text that agents wrote."""
 
 import codecs
+import json
 import re
 import unicodedata
+from typing import Any
 
 from sayso.model.errors import InvalidInput
 
@@ -24,6 +26,16 @@ def decode(raw: bytes, name: str) -> str:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"{name}:{line}: this is not UTF-8 or UTF-16 text; save the file as UTF-8") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `json.loads`. Readers disagree on which of two equal keys counts, so neither can be trusted to."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {json.dumps(key[:80])} appears twice in one object; keep one")
+        found[key] = value
+    return found
 
 
 def visible(text: str, *, keep: str = "") -> str:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from sayso.model.envelope import as_amount, is_currency
 from sayso.model.errors import InvalidInput, PolicyError
 from sayso.model.opinion import JUDGE
-from sayso.model.text import decode
+from sayso.model.text import decode, without_repeats
 from sayso.policy.document import NO_AUTHORITY, NOT_VERIFIED, Allow, Amount, Base, Document, Rule, When, listed
 from sayso.policy.locate import Keys, is_json, key_lines
 from sayso.policy.mistakes import explain
@@ -113,7 +113,7 @@ def _tables(text: str, path: str) -> Any:
     """The file's content as plain JSON values."""
     try:
         if is_json(text) or path.endswith(".json"):
-            tables = json.loads(text, object_pairs_hook=_without_repeats)
+            tables = json.loads(text, object_pairs_hook=without_repeats)
         else:
             tables = tomllib.loads(text)
         plain = json.dumps(tables, default=lambda moment: moment.isoformat(), allow_nan=False, ensure_ascii=False)
@@ -135,15 +135,6 @@ def _tables(text: str, path: str) -> Any:
     if not isinstance(tables, dict):
         raise PolicyError(f"{path}:1: a policy in JSON must be one object, in braces")
     return tables
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in table:
-            raise ValueError(f'the key "{key}" appears twice in one object; keep one')
-        table[key] = value
-    return table
 
 
 def _check_entries(layer: Layer) -> None:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from sayso.model.effect import DataClass
 from sayso.model.envelope import Provenance
 from sayso.model.errors import InvalidInput
+from sayso.model.text import without_repeats
 
 Context = dict[str, Any]
 
@@ -145,7 +146,7 @@ _JSON_TYPES: dict[type, str] = {bool: "boolean", int: "integer", float: "number"
 def parse(body: bytes) -> Any:
     """NaN gets through, so that the fault can name its field."""
     try:
-        return json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        return json.loads(body.decode("utf-8-sig"), object_pairs_hook=without_repeats)
     except (ValueError, RecursionError):
         raise InvalidContext("malformed", "/", "send one JSON object in UTF-8, with no key twice") from None
 
@@ -281,9 +282,3 @@ def _serialised(value: Any) -> str:
 
 def _tidied(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) != len(pairs):
-        raise ValueError("a key appears twice")
-    return fields

@@ -7,8 +7,9 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 from msgspec import Struct
 
-from sayso.consent.docket import Prove, check_reviewer, refusal
+from sayso.consent.docket import Prove
 from sayso.consent.records import CLOSED, Record
+from sayso.consent.refusing import check_reviewer, refusal
 from sayso.gate.wire import Body
 from sayso.identity.passkeys import Passkey, Passkeys, check_may_enrol
 from sayso.ledger.assertions import approval_of
