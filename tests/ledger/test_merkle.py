@@ -57,8 +57,13 @@ def test_roots(items):
     assert build(items)[0] == naive_root(items)
 
 
+def test_weakness_23_neither_a_repeated_leaf_nor_an_inner_node_gives_the_same_root():
+    assert build([b"a", b"b", b"c"])[0] != build([b"a", b"b", b"c", b"c"])[0]
+    assert build([b"a", b"b"])[0] != build([merkle.leaf_hash(b"a") + merkle.leaf_hash(b"b")])[0]
+
+
 @pytest.mark.parametrize("size", [*range(1, 19), 31, 32, 33])
-def test_every_proof_is_the_specified_one_and_no_other_passes(size):
+def test_weakness_23_every_proof_is_the_specified_one_and_no_other_passes(size):
     items = [bytes([number]) for number in range(size)]
     root, subtrees = build(items)
     for index, item in enumerate(items):

@@ -127,6 +127,22 @@ def test_a_live_permit_survives_and_a_tampered_one_gains_nothing(ledger, seal, m
     assert uses == [True, False, False, False]
 
 
+def test_weakness_9_the_ledgers_key_signs_no_permit_before_or_after_a_rotation(ledger):
+    with ledger.store.write() as tx:
+        permit = permits.mint(tx, BINDING, 100.5)
+    for rotated in (False, True):
+        if rotated:
+            sayso("rotate-key")
+        signature = signer_of(ledger).signature(permits._message(permit, BINDING, 100.5))
+        with ledger.store.write() as tx:
+            [(true,)] = tx.all("SELECT signature FROM permits")
+            tx.execute("UPDATE permits SET signature = ?", (signature,))
+            assert not permits.consume(tx, permit, BINDING, 1)
+            tx.execute("UPDATE permits SET signature = ?", (true,))
+    with ledger.store.write() as tx:
+        assert permits.consume(tx, permit, BINDING, 1)
+
+
 def test_a_sealed_store_needs_its_file_to_write_and_nothing_to_read(ledger, seal, monkeypatch, tmp_path):
     old = ledger.key()
     assert "The key is sealed" in sayso("rotate-key")

@@ -6,16 +6,18 @@ import secrets
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from sayso.ledger.framing import framed
-from sayso.ledger.notes import Signer, VerifierKey
+from sayso.ledger.notes import Signer
 from sayso.store import tenant_states, tenants
 from sayso.store.seam import Transaction
 
-_DOMAIN = "sayso/permit/v1"
+_DOMAIN, _KEY_DOMAIN = "sayso/permit/v1", "sayso/permit/key/v1"
 
 
 class Binding(Struct, frozen=True):
@@ -70,12 +72,12 @@ def in_token(tx: Transaction, tenant: str, token: str) -> str | None:
     return permit if is_known and hmac.compare_digest(token, as_token(tx, tenant, permit)) else None
 
 
-def reissue(tx: Transaction, tenant: str, retired: VerifierKey, new: Signer) -> int:
-    """Sign with the new key each live permit that the `retired` one signed. Returns how many.
+def reissue(tx: Transaction, tenant: str, retired: Signer, new: Signer) -> int:
+    """Move each live permit from the `retired` ledger key's permit key to the new one's. Returns how many.
 
     The retired key is then trusted for nothing, so it does not matter who has a copy of it.
     """
-    old, count = Ed25519PublicKey.from_public_bytes(retired.public), 0
+    old, successor, count = _derived(retired.seed).public_key(), _derived(new.seed), 0
     query = "SELECT id, signature, expires, binding FROM permits WHERE tenant = ? AND state = 'live'"
     for permit, signature, expires, binding in tx.all(query, (tenant,)):
         try:
@@ -84,7 +86,7 @@ def reissue(tx: Transaction, tenant: str, retired: VerifierKey, new: Signer) -> 
         except (InvalidSignature, TypeError, ValueError):
             continue  # Its row was tampered with, and it stays unusable.
         count += tx.execute(
-            "UPDATE permits SET signature = ? WHERE tenant = ? AND id = ?", (new.signature(message), tenant, permit)
+            "UPDATE permits SET signature = ? WHERE tenant = ? AND id = ?", (successor.sign(message), tenant, permit)
         )
     return count
 
@@ -94,7 +96,12 @@ def void(tx: Transaction, tenant: str, permit: str) -> None:
 
 
 def _key(tx: Transaction, tenant: str) -> Ed25519PrivateKey:
-    return Ed25519PrivateKey.from_private_bytes(tenants.signing_key(tx, tenant)[1])
+    return _derived(tenants.signing_key(tx, tenant)[1])
+
+
+def _derived(seed: bytes) -> Ed25519PrivateKey:
+    """A key that signs nothing but permits, and is sealed and rotated with the ledger's."""
+    return Ed25519PrivateKey.from_private_bytes(HKDF(SHA256(), 32, salt=None, info=framed(_KEY_DOMAIN)).derive(seed))
 
 
 def _message(permit: str, binding: Binding, expires: float) -> bytes:

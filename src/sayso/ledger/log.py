@@ -71,7 +71,7 @@ class Ledger:
         self._last_signed = _Signed(head, signer, seal_file)
         return head.checkpoint.size - 1
 
-    def hand_over(self, tx: Transaction, *, by: str, seal_file: str | None) -> tuple[VerifierKey, Signer]:
+    def hand_over(self, tx: Transaction, *, by: str, seal_file: str | None) -> tuple[Signer, Signer]:
         """Retire the signing key, which first signs for its successor. Returns both. Permits must then be reissued."""
         old = Signer(*tenants.signing_key(tx, self.tenant, retiring=True))
         seed = os.urandom(tenants.SEED_BYTES)
@@ -81,7 +81,7 @@ class Ledger:
         details = {"old": str(old.key), "new": str(new.key), "handover": note, "sealed": seal_file is not None}
         self._append(tx, entries.change_for(handover.EVENT, old.key.name, by=by, **details), (frontier, latest), new)
         tenants.replace_key(tx, self.tenant, seed, seal_file)
-        return old.key, new
+        return old, new
 
     def head(self) -> Head:
         """The checkpoint of everything committed."""

@@ -41,11 +41,18 @@ class VerifierKey(Struct, frozen=True):
 
 
 class Signer:
-    """A named private key."""
+    """A named private key. It prints as its public half."""
 
     def __init__(self, name: str, seed: bytes) -> None:
         self._private = Ed25519PrivateKey.from_private_bytes(seed)
         self.key = VerifierKey(name, self._private.public_key().public_bytes_raw())
+
+    def __str__(self) -> str:
+        return str(self.key)
+
+    @property
+    def seed(self) -> bytes:
+        return self._private.private_bytes_raw()
 
     def sign(self, text: str) -> str:
         """The note for a text that ends in a newline."""

@@ -35,7 +35,7 @@ def changing(change):
     return fault
 
 
-def test_a_restored_store_is_noticed_before_acting_until_a_person_resets(tmp_path, sayso_home):
+def test_weakness_22_a_restored_store_is_noticed_before_acting_until_a_person_resets(tmp_path, sayso_home):
     with serving(tmp_path / "live.db") as served:
         key, port = served.key("user"), served.node.settings.port
         copy(tmp_path / "live.db", tmp_path / "backup.db")
