@@ -83,6 +83,24 @@ def test_weakness_14_each_party_can_use_its_capability_through_reject_rework_and
     assert builder.get("/v1/work").status_code == 401
 
 
+def test_a_step_needs_only_its_own_fields_and_a_null_is_an_absent_one(served, person):
+    builder, checker = (dispatch(served, person, role) for role in ("agent", "orchestrator"))
+    route = f"/v1/work/{new_item(checker)}"
+    for party, step, body in [
+        (builder, "contract", {"title": ORDER["title"], "criteria_count": 2}),
+        (builder, "claim", None),
+        (builder, "start", {}),
+        (builder, "request-review", {"artifact": "sha256:ab"}),
+        (checker, "report", {"artifact": "sha256:ab"}),
+        (person, "review-complete", {"artifact": "sha256:ab", "findings": None}),
+        (checker, "verify", {"artifact": "sha256:ab"}),
+    ]:
+        if step in TAKES_CAPABILITY:
+            body["capability"] = party.post(f"{route}/capabilities", json={"step": step}).json()["capability"]
+        item = party.post(f"{route}/{step}", json=body).raise_for_status().json()
+    assert (item["state"], item["findings"]) == ("verified", [])
+
+
 def test_a_dispatch_enrols_a_key_and_signs(served, person):
     builder, item, key = dispatch(served, person, "agent"), new_item(person), Ed25519PrivateKey.generate()
     route, body = f"/v1/dispatches/{builder.id}/public-key", {"public_key": claims.public_key_of(key)}

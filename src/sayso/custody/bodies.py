@@ -30,6 +30,9 @@ class NewDispatch(Dispatch, frozen=True, kw_only=True):
 
     key: str
 
+    def __repr__(self) -> str:
+        return f"NewDispatch(id={self.id!r}, role={self.role!r}, lineage={self.lineage!r}, key=...)"
+
 
 class DispatchPage(Struct, frozen=True):
     """Pass `next` as `before` for the following page."""

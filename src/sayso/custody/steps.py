@@ -46,7 +46,7 @@ class Deed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     criteria_count: int | None = None
     capability: str | None = None
     artifact: str | None = None
-    findings: tuple[str, ...] | str = ()
+    findings: tuple[str, ...] | str | None = ()
     reason: str | None = None
     signature: str | None = None
 
@@ -129,7 +129,7 @@ def _next_attempt(item: Item) -> Item:
 
 
 def _findings_in(deed: Deed) -> tuple[str, ...]:
-    findings = (deed.findings,) if isinstance(deed.findings, str) else deed.findings
+    findings = (deed.findings,) if isinstance(deed.findings, str) else deed.findings or ()
     if len(findings) > _MOST_FINDINGS or any(len(finding) > _LONGEST_TEXT for finding in findings):
         raise InvalidInput(f"a review has up to {_MOST_FINDINGS} findings, of {_LONGEST_TEXT:,} characters each")
     return findings

@@ -1,10 +1,16 @@
+import os
+import re
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from sayso import Action, Custody, Gate, SaysoError, TenantHalted, Unreachable
 from sayso.gate.remote import custody
+from tests.support import custody as support
 from tests.support.custody import ARTIFACT
 from tests.support.proxy import answering, lost, proxying
 from tests.support.server import serving
@@ -89,6 +95,43 @@ def test_a_write_is_sent_once_and_a_halt_is_not_retried(served):
         with Gate.connect(proxy.url, served.key("agent")) as gate, pytest.raises(TenantHalted):
             gate.submit(Action.shell("ls"))
         assert (proxy.count("/v1/work"), proxy.count("/v1/requests")) == (1, 1)
+
+
+def test_a_new_dispatch_does_not_print_its_key(person):
+    made = person.dispatch("agent")
+    assert made.id in repr(made)
+    assert made.key not in f"{made} {made!r} {[made]}"
+
+
+def test_the_manuals_pre_receive_hook_takes_only_a_verified_commit_and_none_in_a_halt(served, person, tmp_path):
+    manual = (Path(__file__).parents[3] / "docs/verified.md").read_text()
+    [script] = re.findall(r"```python\n(#!.*?)```", manual, re.DOTALL)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    variables = os.environ | {"PATH": path, "SAYSO_URL": served.url, "SAYSO_KEY": served.key("agent")}
+
+    def git(*arguments):
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+
+    git("init", "-q", "-b", "main")
+    git("init", "-q", "--bare", "origin.git")
+    hook = tmp_path / "origin.git/hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(script)
+    hook.chmod(0o755)
+    maker, commits = served.client("user"), []
+    builder, checker = (support.dispatch(served, maker, role) for role in ("agent", "orchestrator"))
+    for _ in range(2):
+        git("commit", "-q", "--allow-empty", "-m", "More")
+        commits.append(git("rev-parse", "HEAD").stdout.strip())
+    items = [support.hand_in(builder, support.new_item(maker), commit)["id"] for commit in commits]
+    support.verify(checker, items[0], commits[0])
+    assert f"commit {commits[1][:7]} is not verified" in git("push", "origin.git", "main").stderr
+    git("push", "origin.git", f"{commits[0]}:refs/heads/main")
+    support.verify(checker, items[1], commits[1])
+    maker.post("/v1/tenant/halt", json={"reason": "a drill"}).raise_for_status()
+    assert "a drill" in git("push", "origin.git", "main").stderr
+    assert git("--git-dir", "origin.git", "rev-parse", "main").stdout.strip() == commits[0]
 
 
 def test_a_tool_can_name_its_artifact():

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.custody import claims
+from sayso.custody.anchor import Tenant
 from sayso.custody.bodies import (
     Capability,
     Dispatching,
@@ -74,6 +75,10 @@ class Custody:
     def whoami(self) -> Holder:
         """Whom the key stands for. A dispatch's id is its `credential`."""
         return holder_of(self._connection)
+
+    def tenant(self) -> Tenant:
+        """The key's tenant: its `tier`, its settings, and whether it is `halted`."""
+        return self._connection.call(Exchange("/v1/tenant", Tenant))
 
     def dispatch(
         self,
