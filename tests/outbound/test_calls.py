@@ -64,7 +64,7 @@ def test_a_reply_that_drips_is_cut_off(start):
     [
         (reply(b"1" * 101), BadReply),
         (reply(b"\xff"), BadReply),
-        (reply(gzip.compress(b"1"), more="Content-Encoding: gzip\r\n"), BadReply),
+        (reply(gzip.compress(b"1", mtime=0), more="Content-Encoding: gzip\r\n"), BadReply),
         (b"not HTTP\r\n\r\n", Outage),
     ],
 )

@@ -42,6 +42,9 @@ class NewKey(KeyView, frozen=True):
 
     key: str
 
+    def __repr__(self) -> str:
+        return f"NewKey(id={self.id!r}, name={self.name!r}, key=...)"
+
 
 def create(
     tx: Transaction,
