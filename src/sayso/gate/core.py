@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from sayso.effects.memory import CAUTIONARY, Memory
 from sayso.effects.settling import settled
+from sayso.gate.account import Account
 from sayso.gate.assessor import Assessment, Assessor, Tried
-from sayso.gate.unenforced import Account, note_shadow
+from sayso.gate.unenforced import note_shadow
 from sayso.gate.verifying import is_at_stake
 from sayso.ledger.entries import Candidate, ran_for, receipt_for
 from sayso.ledger.log import Ledger
