@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -7,6 +9,13 @@ from tests.support.world import World
 
 settings.register_profile("sayso", deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 settings.load_profile("sayso")
+
+
+def pytest_collection_finish():
+    """Otherwise every full collection of garbage walks the thousands of tests, and all that they import."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)

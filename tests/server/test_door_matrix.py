@@ -69,6 +69,8 @@ def expected(routes, role=None, *, session=False, csrf=False, private=True):
             return "/sign-in" if access.page else (401, "unauthenticated")
         if role not in access.roles or (access.browser and not session):
             return 403, "forbidden"
+        if access.custody and not private:
+            return 403, "custody_tier_required"
         return (403, "bad_csrf_token") if session and not csrf and not route.startswith("GET ") else "in"
 
     return {route: outcome(route) for route in routes}

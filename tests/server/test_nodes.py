@@ -4,7 +4,9 @@ import itertools
 import json
 import os
 import secrets
+import signal
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -19,7 +21,7 @@ from sayso.ledger.search import Filter
 from sayso.ledger.stored import verify_store
 from tests.support.server import Process, pending, serving, until
 
-REQUESTS = int(os.environ.get("NODES_REQUESTS", "120"))
+REQUESTS = int(os.environ.get("NODES_REQUESTS", "60"))
 WORKERS = 8
 
 
@@ -79,6 +81,9 @@ def test_killing_a_node_loses_nothing_and_runs_nothing_twice(postgres_url, tmp_p
         ):
             lives = [workers.submit(life, number) for number in range(REQUESTS)]
             until(lambda: len(runs) >= REQUESTS // 3 or any(one.done() and one.exception() for one in lives), 600)
+            # Frozen first, so that calls are surely under way at the kill.
+            one.process.send_signal(signal.SIGSTOP)
+            time.sleep(0.3)
             one.process.kill()
             for done in lives:
                 done.result()

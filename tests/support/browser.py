@@ -33,7 +33,7 @@ def chromium(tmp_path_factory):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
-        browser = playwright.chromium.launch(executable_path=path, env=environment)
+        browser = playwright.chromium.launch(executable_path=path, env=environment, args=["--disable-gpu"])
         # Playwright leaves its loop marked as running, which would break `asyncio.run` in every later test.
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)

@@ -98,7 +98,7 @@ def test_invariant_1_fail_closed_when_the_assessor_is_silent_absent_or_misnamed(
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert heard(core_for(f"http://127.0.0.1:{closed.getsockname()[1]}")) == ("ask", "outage", None)
-    assert heard(core_for(service.url.replace("http", "ftp"))) == ("ask", "misconfigured", None)
+    assert heard(core_for("http://assessor.example")) == ("ask", "misconfigured", None)
 
 
 def test_it_sees_only_what_goes_out_or_matches_and_is_not_denied(service, core_for, tmp_path):

@@ -17,9 +17,8 @@ def test_labels_findings_evidence_and_claims_are_shown(served, agent, page):
     expect(page.get_by_role("button", name="Reject")).to_be_visible()
     expect(page.get_by_role("button", name="Edit")).to_have_count(0)
     check_presentable(page)
-    with page.expect_response("**/v1/ledger/entries/*") as evidence:
-        page.get_by_role("link", name=f"ledger entry {request['receipt']}").click()
-    assert evidence.value.ok
+    link = page.get_by_role("link", name=f"ledger entry {request['receipt']}").get_attribute("href")
+    assert page.request.get(link).json()["entry"]["effect_id"] == REFUND["effect_id"]
 
     declared = {"kind": "pay", "operation": "x", "scope": "remote", "reversibility": "unknown", "sensitivity": "none"}
     visit(page, ask(agent, {"tool": "pay", "args": {}}, contract={"declaration": declared, "idempotent": True}))

@@ -114,7 +114,11 @@ class _Body:
         self._seen, self._is_over = bytearray(), False
 
     async def receive(self) -> ReceiveMessage:
-        message = await self._receive()
+        try:
+            message = await self._receive()
+        except SaysoError:
+            self._is_over = True  # It was too large or too slow, and no more of it will be read.
+            raise
         if message["type"] == "http.request":
             self._seen += message["body"]
         self._is_over = message["type"] != "http.request" or not message["more_body"]
