@@ -99,3 +99,10 @@ def test_a_node_that_could_not_sign_does_not_start(tmp_path, monkeypatch, seal, 
         monkeypatch.setenv("SAYSO_SEAL_FILE", seal)
         result = sayso("serve", "--port", "0")
     assert (result.returncode, result.stdout, cause in result.stderr) == (1, "", True), result
+
+
+def test_a_policy_without_the_safeguards_is_published_with_a_warning(tmp_path):
+    (lax := tmp_path / "lax.toml").write_text('extends = "none"\n[[allow]]\nname = "all"\nwhen = {}\n')
+    assert "Warning:" in sayso("policy", "push", str(lax)).stderr
+    with Process(tmp_path / "log") as server:
+        assert "Warning:" in server.greeting

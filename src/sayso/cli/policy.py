@@ -223,6 +223,7 @@ def push(explicit: str, tenant: str, as_json: bool) -> None:
     text = PolicySource(explicit).text()
     with closing(GateCore()) as core:
         version = publishing.publish(core.for_tenant(tenant), text, by=OWNER).version
+        _say(*(f"Warning: {warning}" for warning in missing_safeguards(core.hearsay.policy_of(text))), err=True)
     _say(
         json.dumps({"tenant": tenant, "version": version})
         if as_json

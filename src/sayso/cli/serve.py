@@ -11,6 +11,7 @@ from sayso.gate.core import GateCore
 from sayso.identity import keys, sign_in
 from sayso.identity.principals import OWNER
 from sayso.model.errors import Conflict
+from sayso.policy.safeguards import missing_safeguards
 from sayso.policy.source import PolicySource
 from sayso.server.settings import Settings
 from sayso.store import tenants
@@ -76,6 +77,8 @@ def _greeting(core: GateCore, settings: Settings, is_shared: bool) -> str:
     version = publishing.in_force(core)
     policy = f"version {version.version} of the policy" if version else "the coding preset"
     lines = [f"Sayso is serving at {settings.origin}, with {policy}."]
+    in_force = core.hearsay.policy_of(version.text if version else "")
+    lines += [f"Warning: {warning}" for warning in missing_safeguards(in_force)]
     if not settings.is_private and not settings.origin.startswith("https:"):
         lines.append("Keys would cross the network in the clear. Put a TLS proxy in front, and name it with --url.")
     by_command = "\n".join([*lines, f"For a link to sign in with: sayso keys link --name NAME --url {settings.origin}"])
