@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,12 @@ from tests.support.world import World
 
 settings.register_profile("sayso", deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 settings.load_profile("sayso")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server or a process."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores + 1, 8)
 
 
 def pytest_collection_finish():

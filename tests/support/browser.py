@@ -29,7 +29,9 @@ _API_REFUSAL = re.compile(r"Failed to load resource: (the server responded with 
 @pytest.fixture(scope="session")
 def chromium(tmp_path_factory):
     """The browser, and Playwright's event loop."""
-    path = shutil.which("chromium") or missing("Chromium", "install Debian's chromium package")
+    # The same engine without a window around each page, which is much quicker.
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    path = path or missing("Chromium", "install Debian's chromium-headless-shell or chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
